@@ -1,0 +1,5 @@
+"""`python -m whoknows`."""
+
+from whoknows.cli.main import main
+
+main()

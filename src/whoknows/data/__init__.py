@@ -1,0 +1,1 @@
+"""The tables, the posts, the id map and the synthetic community."""

@@ -1,0 +1,122 @@
+"""A community's history: the four tables that every source yields and the store keeps."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Self
+
+import polars as pl
+
+from whoknows.data.posts import PUBLIC, Answer, Kind, Person, Question, kind_of
+
+TIME = pl.Datetime("us", "UTC")
+
+SCHEMAS: dict[str, pl.Schema] = {
+    "questions": pl.Schema(
+        {
+            "id": pl.String(),
+            "author": pl.String(),
+            "created_at": TIME,
+            "title": pl.String(),
+            "body": pl.String(),  # plain text
+            "tags": pl.List(pl.String),  # lower case, each once
+            "category": pl.String(),
+            "url": pl.String(),
+            "visibility": pl.String(),
+            "closed": pl.Boolean(),
+            "accepted_id": pl.String(),
+            "accepted_at": TIME,  # when the mark became visible; null when undated
+        }
+    ),
+    "answers": pl.Schema(
+        {
+            "id": pl.String(),
+            "question_id": pl.String(),
+            "author": pl.String(),
+            "created_at": TIME,
+            "score": pl.Int32(),
+        }
+    ),
+    "people": pl.Schema(
+        {"id": pl.String(), "handle": pl.String(), "name": pl.String(), "bot": pl.Boolean()}
+    ),
+    # Dated votes on answers, each at the time when it became visible.
+    "votes": pl.Schema({"answer_id": pl.String(), "at": TIME, "value": pl.Int32()}),
+}
+TABLE_OF: dict[Kind, str] = {"question": "questions", "answer": "answers", "person": "people"}
+
+_DEFAULTS: dict[str, object] = {"tags": [], "visibility": PUBLIC, "closed": False, "bot": False}
+
+Frame = pl.DataFrame | pl.LazyFrame
+
+
+def conform(table: str, frame: Frame | None) -> pl.LazyFrame:
+    """Give a frame exactly the table's columns and types, filling in what it lacks."""
+    schema = SCHEMAS[table]
+    if frame is None:
+        return pl.LazyFrame(schema=schema)
+    present = frame.collect_schema()
+    absent = [
+        pl.lit(None, kind).alias(name) for name, kind in schema.items() if name not in present
+    ]
+    columns = [pl.col(name).cast(kind) for name, kind in schema.items()]
+    filled = [
+        pl.col(name).fill_null(pl.lit(value, schema[name]))
+        for name, value in _DEFAULTS.items()
+        if name in schema
+    ]
+    return frame.lazy().with_columns(absent).select(columns).with_columns(filled)
+
+
+@dataclass(frozen=True)
+class History:
+    """Questions, answers, people and votes, in no particular order.
+
+    The frames are lazy, so that a reader pays only for the columns and rows that it uses.
+    """
+
+    questions: pl.LazyFrame
+    answers: pl.LazyFrame
+    people: pl.LazyFrame
+    votes: pl.LazyFrame
+
+    @classmethod
+    def of(
+        cls,
+        questions: Frame | None = None,
+        answers: Frame | None = None,
+        people: Frame | None = None,
+        votes: Frame | None = None,
+    ) -> Self:
+        """Build a history from frames that have some or all of the columns in `SCHEMAS`."""
+        frames = (questions, answers, people, votes)
+        return cls(*(conform(table, frame) for table, frame in zip(SCHEMAS, frames, strict=True)))
+
+    @classmethod
+    def from_records(cls, records: Iterable[Question | Answer | Person]) -> Self:
+        """Build a history from posts and people; the last record with an id stands."""
+        latest: dict[str, dict[str | None, object]] = {table: {} for table in TABLE_OF.values()}
+        for record in records:
+            latest[TABLE_OF[kind_of(record)]][record.id] = record
+        return cls.of(
+            **{
+                table: pl.DataFrame(
+                    {
+                        name: [getattr(row, name) for row in rows.values()]
+                        for name in SCHEMAS[table]
+                    },
+                    schema=SCHEMAS[table],
+                )
+                for table, rows in latest.items()
+            }
+        )
+
+    def tables(self) -> dict[str, pl.LazyFrame]:
+        """The four frames by name."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def counts(self) -> dict[str, int]:
+        """How many questions and answers there are."""
+        return {
+            table: self.tables()[table].select(pl.len()).collect().item()
+            for table in ("questions", "answers")
+        }

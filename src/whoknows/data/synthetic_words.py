@@ -1,0 +1,33 @@
+"""The words of the synthetic community: its tags, its titles and its people's names."""
+
+TOPICS = {
+    "databases": "postgres sql indexes replication migrations transactions backups sqlite",
+    "python": "python pandas asyncio packaging typing pytest numpy logging",
+    "web": "javascript css react accessibility forms cookies websockets bundling",
+    "operations": "kubernetes docker terraform monitoring helm autoscaling deployments secrets",
+    "networks": "dns tls firewalls vpn proxies ipv6 routing latency",
+    "learning": "regression embeddings overfitting clustering gpus datasets metrics ranking",
+    "git": "git rebasing merges submodules hooks branches reviews releases",
+    "electronics": "arduino sensors soldering i2c batteries motors firmware oscilloscopes",
+}
+
+#: Each title is its first part, one tag, its second part, another tag and a question mark.
+TITLES = (
+    ("How do I set up ", " to work with "),
+    ("Why does ", " slow down after a change to "),
+    ("What is a safe way to upgrade ", " without breaking "),
+    ("Can I test ", " separately from "),
+    ("How should I debug ", " errors that come from "),
+    ("Is there a limit on ", " when using "),
+    ("Which settings of ", " matter most for "),
+    ("Where does ", " keep its state for "),
+)
+
+GIVEN_NAMES = (
+    "Ada Bao Carmen Dmitri Esi Farid Greta Hiro Imani Jonas Kavya Luis Mei Noor Olga Pedro Quinn "
+    "Rosa Samir Tove Uma Viktor Wanjiru Ximena Yusuf Zoe"
+)
+FAMILY_NAMES = (
+    "Adeyemi Berg Costa Dubois Eriksen Fischer Gupta Haddad Ito Jensen Kowalski Lindqvist Moreau "
+    "Nakamura Okafor Petrov Rossi Silva Tanaka Usman Varga Weber Young"
+)

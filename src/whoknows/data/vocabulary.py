@@ -1,0 +1,80 @@
+"""The id map: opaque strings outside, dense integers inside."""
+
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+UNKNOWN = -1
+_CHUNK = 1_000_000
+
+
+class Vocabulary:
+    """Names and their codes 0, 1, 2... An unknown name has the code `UNKNOWN`.
+
+    Names are held as one array of bytes with a sort order, not as a dict, so that millions of
+    them load from disk at once and cost no Python objects.
+    """
+
+    def __init__(self, names: NDArray[np.bytes_], order: NDArray[np.intp]) -> None:
+        self._names, self._order = names, order
+        self._added: list[str] = []
+        self._added_codes: dict[str, int] = {}
+
+    @classmethod
+    def of(cls, names: pl.Series) -> Self:
+        """Number distinct names in the order given."""
+        encoded = names.cast(pl.String).cast(pl.Binary)
+        array = np.empty(len(names), f"S{encoded.bin.size().max() or 1!s}")
+        for start in range(0, len(names), _CHUNK):
+            array[start : start + _CHUNK] = encoded.slice(start, _CHUNK).to_numpy()
+        return cls(array, encoded.arg_sort().to_numpy().astype(np.intp))
+
+    def __len__(self) -> int:
+        return len(self._names) + len(self._added)
+
+    def code(self, name: str | None) -> int:
+        """The code of a name, or `UNKNOWN`."""
+        if name is None:
+            return UNKNOWN
+        key = name.encode(errors="replace")
+        # NumPy would copy the whole array to widen it for a longer key.
+        if len(key) <= self._names.itemsize:
+            place = self._names.searchsorted(np.array(key, self._names.dtype), sorter=self._order)
+            if place < len(self._order) and self._names[code := self._order[place]] == key:
+                return int(code)
+        return self._added_codes.get(name, UNKNOWN)
+
+    def add(self, name: str) -> int:
+        """The code of a name, which gets the next one if it is new."""
+        code = self.code(name)
+        if code == UNKNOWN:
+            code = self._added_codes[name] = len(self)
+            self._added.append(name)
+        return code
+
+    def name(self, code: int) -> str:
+        """The name behind a code."""
+        stored = len(self._names)
+        return self._names[code].decode() if code < stored else self._added[code - stored]
+
+    def series(self) -> pl.Series:
+        """Every name, in the order of the codes."""
+        stored = pl.Series(self._names, dtype=pl.Binary).cast(pl.String)
+        return stored.append(pl.Series(self._added, dtype=pl.String))
+
+    def head(self, count: int) -> Self:
+        """A vocabulary of the first `count` names."""
+        names, order = self.arrays().values()
+        return type(self)(names[:count], order if count >= len(names) else order[order < count])
+
+    def arrays(self, prefix: str = "") -> dict[str, np.ndarray]:
+        """The arrays to save; `from_arrays` reads them back."""
+        whole = self.of(self.series()) if self._added else self
+        return {f"{prefix}names": whole._names, f"{prefix}order": whole._order}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray], prefix: str = "") -> Self:
+        """The inverse of `arrays`."""
+        return cls(arrays[f"{prefix}names"], arrays[f"{prefix}order"])

@@ -1,0 +1,79 @@
+"""From scores to a list of people. Models only score; filtering and ties are settled here."""
+
+import difflib
+from collections.abc import Collection, Iterable
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from whoknows.data.vocabulary import UNKNOWN, Vocabulary
+
+_SUGGESTIONS = 3
+
+
+@njit(cache=True, nogil=True)
+def top_k(scores: np.ndarray, people: np.ndarray, asker: int, best: np.ndarray) -> int:
+    """Fill `best` with the places of the highest scores, and return how many were found.
+
+    The asker is left out, and so is a score of minus infinity. A tie goes to the lower code, the
+    person who joined first, which knows nothing of who will answer.
+    """
+    found = 0
+    for place in range(len(scores)):
+        score, person = scores[place], people[place]
+        if person == asker or not score > -np.inf:
+            continue
+        slot = found
+        while slot > 0:
+            above = best[slot - 1]
+            if scores[above] > score or (scores[above] == score and people[above] < person):
+                break
+            if slot < len(best):
+                best[slot] = above
+            slot -= 1
+        if slot < len(best):
+            best[slot] = place
+            found = min(found + 1, len(best))
+    return found
+
+
+def known_codes(names: Iterable[str], vocabulary: Vocabulary) -> NDArray[np.int32]:
+    """The sorted codes of those names that the vocabulary has."""
+    return np.array(sorted({vocabulary.code(name) for name in names} - {UNKNOWN}), np.int32)
+
+
+def choose(
+    scores: np.ndarray,
+    people: NDArray[np.int32],
+    k: int,
+    vocabulary: Vocabulary,
+    asker: str | None,
+    exclude: Collection[str] = (),
+    only: Collection[str] | None = None,
+) -> NDArray[np.int32]:
+    """The places in `scores` and `people` of the best `k` who may be recommended."""
+    if exclude:
+        scores = np.where(np.isin(people, known_codes(exclude, vocabulary)), -np.inf, scores)
+    if only is not None:
+        scores = np.where(np.isin(people, known_codes(only, vocabulary)), scores, -np.inf)
+    best = np.empty(min(k, len(people)), np.int32)
+    return best[: top_k(scores, people, vocabulary.code(asker), best)]
+
+
+def unknown_tag_notices(labels: Iterable[str], tags: Vocabulary) -> list[str]:
+    """One notice for each tag that the community has never used, with its likely spellings."""
+    unknown = [label for label in labels if tags.code(label) == UNKNOWN]
+    if not unknown:
+        return []
+    # Comparing with all of a large site's tags would take a second, and typing seldom goes wrong
+    # at both ends of a word.
+    names, notices = tags.series(), []
+    for place, label in enumerate(unknown):
+        guesses = []
+        if place < _SUGGESTIONS:
+            near = names.filter(names.str.starts_with(label[:2]) | names.str.ends_with(label[-3:]))
+            guesses = difflib.get_close_matches(label, near.to_list(), _SUGGESTIONS)
+        hint = f" Did you mean {' or '.join(map(repr, guesses))}?" if guesses else ""
+        notices.append(f"The tag {label!r} is unknown here.{hint}")
+    return notices

@@ -1,0 +1,177 @@
+"""The workspace folder, and the one history that its bulk tables and its journal make up."""
+
+import shutil
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+from filelock import FileLock, Timeout
+
+from whoknows.data.history import SCHEMAS, TABLE_OF, History
+from whoknows.data.posts import (
+    RECORD_TYPES,
+    Answer,
+    Deletion,
+    Kind,
+    Person,
+    Question,
+    Record,
+    kind_of,
+)
+from whoknows.errors import WhoknowsError
+from whoknows.store.database import Database
+from whoknows.store.files import flush_folder
+from whoknows.store.forgotten import Forgotten
+from whoknows.store.journal import Journal
+
+FORMAT = 1
+DATABASE = "workspace.db"
+
+
+class Version(NamedTuple):
+    """Names one state of the history: which bulk tables, and how far into the journal."""
+
+    generation: int
+    position: int
+
+
+class Workspace:
+    """One community's folder.
+
+    Bulk tables are never changed in place. An import writes the next generation beside the
+    current one, and a single SQLite commit switches to it.
+    """
+
+    def __init__(self, path: Path | str, *, create: bool = False) -> None:
+        self.path = Path(path).absolute()
+        if not (self.path / DATABASE).exists():
+            if not create:
+                raise WhoknowsError(
+                    f"There is no workspace at {path}: run `whoknows import` first, or pass -w."
+                )
+            # It may come to hold private posts and addresses.
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            self.database = Database(self.path / DATABASE)
+            version = self.database.get("format")
+        except sqlite3.DatabaseError as error:
+            raise WhoknowsError(f"Cannot open {self.path / DATABASE}: {error}.") from error
+        if version is None:
+            self.database.set("format", FORMAT)
+        elif version != FORMAT:
+            raise WhoknowsError(f"The workspace {path} has format {version}: upgrade whoknows.")
+        self.journal = Journal(self.database)
+        self.forgotten = Forgotten(self.database)
+
+    @property
+    def site(self) -> str | None:
+        """The community's name, such as its host, if a source gave one."""
+        return self.database.get("site")
+
+    def version(self) -> Version:
+        """The current version. It is cheap enough to check on every request."""
+        with self.database.transaction(write=False):
+            return Version(self.database.get("generation", 0), self.journal.position())
+
+    def bulk(self) -> History:
+        """The imported tables alone."""
+        generation = self.version().generation
+        if generation == 0:
+            return History.of()
+        folder = self._tables(generation)
+        return History(*(pl.scan_parquet(folder / f"{t}.parquet", glob=False) for t in SCHEMAS))
+
+    def snapshot(self) -> tuple[History, Version]:
+        """The whole history, with the version that it reflects."""
+        with self.database.transaction(write=False):
+            version, tables = self.version(), self.bulk().tables()
+            records = [record for _, record in self.journal.since(0)]
+        live = History.from_records(r for r in records if not isinstance(r, Deletion)).tables()
+        for kind, table in TABLE_OF.items():
+            if changed := [record.id for record in records if kind_of(record) == kind]:
+                kept = tables[table].filter(~pl.col("id").is_in(changed))
+                tables[table] = pl.concat([kept, live[table]])
+        return History(**tables), version
+
+    def history(self) -> History:
+        """The whole history: the imported tables, overridden by what arrived live."""
+        return self.snapshot()[0]
+
+    def put(self, records: Iterable[Record]) -> int:
+        """Store live records durably, all or none. Returns how many changed anything."""
+        with self.database.transaction():
+            scrubbed = map(self.forgotten.scrub_record, records)
+            return self.journal.put(record for record in scrubbed if record is not None)
+
+    def get(self, kind: Kind, post_id: str) -> Question | Answer | Person | None:
+        """One question, answer or person, or None if it is unknown or deleted."""
+        record = self.journal.get(kind, post_id)
+        if record is not None:
+            return None if isinstance(record, Deletion) else record
+        table = self.bulk().tables()[TABLE_OF[kind]]
+        rows = table.filter(pl.col("id") == post_id).head(1).collect().to_dicts()
+        return RECORD_TYPES[kind](**rows[0]) if rows else None
+
+    def model_folder(self, name: str) -> Path:
+        """Where a trained model is kept."""
+        return self.path / "models" / name
+
+    def cache_folder(self, name: str) -> Path:
+        """Where to keep something that can be rebuilt from the history and the models."""
+        return self.path / "cache" / name
+
+    @contextmanager
+    def staging(self) -> Iterator[Path]:
+        """Become the only writer of bulk tables, with an empty scratch folder to work in."""
+        scratch, lock = self.path / "staging", FileLock(self.path / "import.lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise WhoknowsError(f"Another import into {self.path} is running.") from None
+        try:
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir()
+            yield scratch
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            lock.release()
+
+    def publish(
+        self, history: History, site: str | None = None, also: Callable[[], None] | None = None
+    ) -> None:
+        """Make `history` the bulk tables. Call it inside `staging`.
+
+        `also` runs inside the transaction that switches over.
+        """
+        generation = self.version().generation + 1
+        folder = self._tables(generation)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        try:
+            for table, frame in self.forgotten.scrub(history).tables().items():
+                frame.sink_parquet(folder / f"{table}.parquet", compression_level=1)
+            flush_folder(folder)
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
+        with self.database.transaction():
+            self.database.set("generation", generation)
+            if site is not None:
+                self.database.set("site", site)
+            if also is not None:
+                also()
+        # The last generation stays for readers that are in the middle of it.
+        self.prune(keep=2)
+
+    def prune(self, keep: int = 1) -> None:
+        """Delete all but the newest `keep` generations of the bulk tables."""
+        current = self.version().generation
+        kept = {self._tables(current - age) for age in range(keep)}
+        for folder in set((self.path / "history").glob("*")) - kept:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _tables(self, generation: int) -> Path:
+        return self.path / "history" / str(generation)
