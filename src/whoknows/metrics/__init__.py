@@ -1,0 +1,1 @@
+"""Measures of ranking and prediction quality, on plain arrays."""
