@@ -1,0 +1,1 @@
+"""Live sites and their saved files: Discourse, GitHub, Stack Exchange and Apache Answer."""

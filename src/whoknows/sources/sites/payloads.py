@@ -1,0 +1,34 @@
+"""Reading a site's JSON into typed objects, with one clear error when it has another shape."""
+
+from datetime import datetime
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+
+from whoknows.data.times import utc
+from whoknows.errors import WhoknowsError
+
+Time = Annotated[datetime, AfterValidator(utc)]
+
+
+class Payload(BaseModel):
+    """The fields of a site's object that matter here. Other fields are ignored."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, defer_build=True)
+
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+class Unreadable(WhoknowsError):
+    """JSON that lacks the expected shape."""
+
+
+def parse(shape: type[Shape], value: Any, where: str) -> Shape:
+    """Read a decoded JSON value. `where` names it in the error, which never quotes its content."""
+    try:
+        return shape.model_validate(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "the whole"
+        raise Unreadable(f"Cannot read {where}: {place}: {first['msg']}.") from None

@@ -1,0 +1,67 @@
+"""The `[site]` section of the settings file, and the site's secrets in the environment."""
+
+import os
+from datetime import date
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from whoknows.errors import WhoknowsError
+
+TOKEN_VARIABLE = "WHOKNOWS_SITE_TOKEN"
+KEY_VARIABLE = "WHOKNOWS_SITE_KEY"
+SECRET_VARIABLE = "WHOKNOWS_SITE_WEBHOOK_SECRET"
+
+Kind = Literal["discourse", "github", "stackexchange", "teams", "apache-answer"]
+
+
+def _site_address(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or not url.isprintable():
+        raise ValueError("write a whole address, beginning with https://")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise ValueError(f"leave out any password, ? and # (tokens go in {TOKEN_VARIABLE})")
+    _ = parts.port  # Raises if it is not a number.
+    return url.rstrip("/")
+
+
+Address = Annotated[str, AfterValidator(_site_address)]
+
+
+class SiteSettings(BaseModel):
+    """The connected site. Its token is read from WHOKNOWS_SITE_TOKEN."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        use_attribute_docstrings=True,
+        coerce_numbers_to_str=True,
+        str_strip_whitespace=True,
+    )
+
+    kind: Kind
+    """The software that the site runs."""
+    url: Address
+    """Where people read the site."""
+    api_url: Address | None = None
+    """Where its API is, if not in the usual place for its kind."""
+    since: date | None = None
+    """Leave out threads that began before this day."""
+    private: tuple[str, ...] = ()
+    """Restricted categories to import and route. Only people with access are invited to them."""
+    bots: tuple[str, ...] = ()
+    """The handles of accounts that are programs. They are never credited or invited."""
+    username: str = Field("system", pattern=r"^[\w.\-]+$")
+    """On Discourse, the account that the API key acts as, and that invitations come from."""
+    poll_minutes: float = Field(5, gt=0, le=24 * 60)
+    """How often the service asks the site what is new."""
+
+
+def secret(variable: str) -> str | None:
+    """A token or a secret from the environment, or None if it is not set."""
+    value = os.environ.get(variable, "").strip()
+    # An HTTP library that refuses a header quotes it, which would put the token in a log.
+    if not (value.isascii() and value.isprintable()):
+        raise WhoknowsError(f"{variable} holds a line break or a character outside ASCII.")
+    return value or None

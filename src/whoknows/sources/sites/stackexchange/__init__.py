@@ -1,0 +1,1 @@
+"""Stack Exchange sites and Stack Overflow for Teams."""
