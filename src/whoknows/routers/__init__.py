@@ -1,0 +1,1 @@
+"""Routers: each ranks everyone for a question that it has never seen."""

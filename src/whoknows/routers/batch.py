@@ -1,0 +1,230 @@
+"""Routers that are fitted all at once, and refitted at the start of each month in a backtest."""
+
+from abc import abstractmethod
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from whoknows.data.posts import Question
+from whoknows.data.timeline import Timeline
+from whoknows.data.times import from_micros
+from whoknows.data.vocabulary import UNKNOWN, Vocabulary
+from whoknows.errors import WhoknowsError
+from whoknows.parallel import parallel_map
+from whoknows.routers.base import RUN_DEPTH, Expert, Router, Routing, Run
+from whoknows.routers.ranking import choose, top_k, unknown_tag_notices
+from whoknows.store.models import load_model, save_model
+
+Arrays = dict[str, np.ndarray]
+Flags = NDArray[np.bool_]
+Ranked = tuple[NDArray[np.int32], NDArray[np.float32]]
+
+
+class Settings(BaseModel):
+    """A router's hyperparameters."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class BatchRouter(Router):
+    """A router whose whole state is a dictionary of arrays.
+
+    A subclass writes `_learn`. Its "overall" array scores each person whatever the question, with
+    minus infinity for those who may not be listed. One that reads the question also overrides
+    `_score` and `_rank`.
+    """
+
+    settings_type: ClassVar[type[Settings]] = Settings
+    #: The values that tuning tries for each setting.
+    grid: ClassVar[dict[str, tuple[object, ...]]] = {}
+
+    def __init__(self, **settings: Any) -> None:
+        try:
+            self.settings: Any = self.settings_type(**settings)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise WhoknowsError(
+                f"Bad setting {fault['loc'][0]!r} for {self.name}: {fault['msg'].lower()}."
+            ) from None
+        self.arrays: Arrays = {}
+        self.sites: list[str] = []  #: where it was trained, if the caller knows
+        self.trained = (0, 0)  #: the times [from, until) of the posts that it was fitted on
+        self.tuned = False  #: whether those posts also chose its settings
+
+    @abstractmethod
+    def _learn(self, timeline: Timeline, eligible: Flags) -> Arrays:
+        """The arrays that rank the `eligible` people."""
+
+    def _evidence(self, timeline: Timeline) -> Arrays:
+        """The arrays that only reasons need, and that a backtest therefore skips."""
+        known = timeline.answerer != UNKNOWN
+        last = np.zeros(len(timeline.people), np.int64)
+        np.maximum.at(last, timeline.answerer[known], timeline.answered_at[known])
+        return {"answers": answer_counts(timeline), "last_answer": last}
+
+    def _score(self, question: Question) -> tuple[np.ndarray, list[str]]:
+        """Everyone's score for one question, and any notices."""
+        return self.arrays["overall"], []
+
+    def _rank(self, timeline: Timeline, rows: range, depth: int) -> Ranked:
+        """The best `depth` people for each of the questions in `rows`, askers not yet removed."""
+        best = self._best_overall(depth)
+        return np.tile(best[0], (len(rows), 1)), np.tile(best[1], (len(rows), 1))
+
+    def _best_overall(self, depth: int) -> Ranked:
+        overall = self.arrays["overall"]
+        return best_of_rows(overall[None], np.arange(len(overall), dtype=np.int32), depth)
+
+    def _reasons(self, person: int, question: Question) -> list[str]:
+        last = from_micros(self.arrays["last_answer"][person])
+        return [f"{plural(self.arrays['answers'][person], 'answer')}, the last on {last:%Y-%m-%d}"]
+
+    def fit(self, timeline: Timeline) -> Self:
+        timeline = timeline.before(timeline.now)
+        self._fit(timeline, None)
+        self.arrays |= self._evidence(timeline)
+        return self
+
+    def _fit(self, timeline: Timeline, candidates: Flags | None) -> None:
+        eligible = answer_counts(timeline) > 0
+        if candidates is not None:
+            eligible &= candidates[: len(eligible)]
+        self.people, self.tags = timeline.people, timeline.tags
+        self.trained = (int(timeline.asked_at.min(initial=timeline.now)), timeline.now)
+        self.arrays = self._learn(timeline, eligible)
+
+    def _require_fitted(self) -> None:
+        if not self.arrays:
+            raise WhoknowsError(f"Fit the {self.name} router first.")
+
+    def route(
+        self,
+        question: Question,
+        k: int = 10,
+        *,
+        exclude: Collection[str] = (),
+        only: Collection[str] | None = None,
+        reasons: bool = True,
+    ) -> Routing:
+        self._require_fitted()
+        scores, notices = self._score(question)
+        everyone = np.arange(len(scores), dtype=np.int32)
+        best = choose(scores, everyone, k, self.people, question.author, exclude, only)
+        experts = [
+            Expert(
+                self.people.name(person),
+                float(scores[person]),
+                reasons=self._reasons(person, question) if reasons else [],
+            )
+            for person in best.tolist()
+        ]
+        return Routing(experts, notices=unknown_tag_notices(question.labels, self.tags) + notices)
+
+    def backtest(
+        self,
+        timeline: Timeline,
+        start: int,
+        until: int,
+        *,
+        depth: int = RUN_DEPTH,
+        frozen: bool = False,
+        candidates: Flags | None = None,
+    ) -> Run:
+        rows = timeline.window(start, until)
+        if not rows:
+            return Run(rows, *empty_lists(0, depth))
+        months = [] if frozen else month_starts(timeline.asked_at[rows.start : rows.stop])
+        bounds = [start, *(month for month in months if month > start), until]
+
+        def replay(span: tuple[int, int]) -> Ranked:
+            asked = timeline.window(*span)
+            if not asked:
+                return empty_lists(0, depth)
+            router = type(self)(**dict(self.settings))
+            router._fit(timeline.before(span[0]), candidates)
+            ranked = router._rank(timeline, asked, depth + 1)
+            return _without_askers(ranked, timeline.asker[asked.start : asked.stop])
+
+        people, scores = zip(*parallel_map(replay, pairwise(bounds)), strict=True)
+        return Run(rows, np.concatenate(people), np.concatenate(scores))
+
+    def save(self, folder: Path | str) -> None:
+        self._require_fitted()
+        manifest = {
+            "router": self.name,
+            "settings": self.settings.model_dump(),
+            "tuned": self.tuned,
+            "sites": self.sites,
+            "trained": self.trained,
+        }
+        names = self.people.arrays("people_") | self.tags.arrays("tags_")
+        save_model(folder, manifest, self.arrays | names)
+
+    @classmethod
+    def load(cls, folder: Path | str) -> Self:
+        manifest, arrays = load_model(folder)
+        if manifest.get("router") != cls.name:
+            raise WhoknowsError(f"The model in {folder} is not a {cls.name} router.")
+        router = cls(**manifest["settings"])
+        router.arrays, router.tuned, router.sites = arrays, manifest["tuned"], manifest["sites"]
+        router.trained = tuple(manifest["trained"])
+        router.people = Vocabulary.from_arrays(arrays, "people_")
+        router.tags = Vocabulary.from_arrays(arrays, "tags_")
+        return router
+
+
+def answer_counts(timeline: Timeline, counted: Flags | None = None) -> NDArray[np.int64]:
+    """How many answers each person wrote, or how many of the `counted` ones."""
+    authors = timeline.answerer if counted is None else timeline.answerer[counted]
+    return np.bincount(authors[authors != UNKNOWN], minlength=len(timeline.people))
+
+
+def well_received(timeline: Timeline) -> Flags:
+    """The answers that show expertise: those with a positive score, or from a site with none."""
+    return ((timeline.answer_scores() > 0) | ~timeline.scored) & (timeline.answerer != UNKNOWN)
+
+
+def month_starts(times: NDArray[np.int64]) -> list[int]:
+    """The start of each calendar month that holds one of the times."""
+    months = np.unique(times.view("datetime64[us]").astype("datetime64[M]"))
+    return months.astype("datetime64[us]").astype(np.int64).tolist()
+
+
+def empty_lists(count: int, depth: int) -> Ranked:
+    """Room for `count` rankings."""
+    return np.full((count, depth), UNKNOWN, np.int32), np.zeros((count, depth), np.float32)
+
+
+def best_of_rows(scores: np.ndarray, people: NDArray[np.int32], depth: int) -> Ranked:
+    """The best `depth` of `people`, with their scores, for each row of `scores`."""
+    ranked, values = empty_lists(len(scores), depth)
+    places = np.empty(depth, np.int32)
+    for row, line in enumerate(scores):
+        best = places[: top_k(line, people, UNKNOWN, places)]
+        ranked[row, : len(best)], values[row, : len(best)] = people[best], line[best]
+    return ranked, values
+
+
+def plural(count: int, noun: str) -> str:
+    """A count with its noun."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(names: Sequence[str]) -> str:
+    """Tags as a notice lists them."""
+    return ", ".join(map(repr, names))
+
+
+def _without_askers(ranked: Ranked, askers: NDArray[np.int32]) -> Ranked:
+    """Shorten each list by one: its asker, or else its last. Askers can then share a ranking."""
+    people, scores = ranked
+    passed = np.logical_or.accumulate(people[:, :-1] == askers[:, None], axis=1)
+    return (
+        np.where(passed, people[:, 1:], people[:, :-1]),
+        np.where(passed, scores[:, 1:], scores[:, :-1]),
+    )

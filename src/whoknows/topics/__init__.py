@@ -1,0 +1,1 @@
+"""Topics: the tag graph, its communities, and how well they stand up to noise."""
