@@ -1,0 +1,116 @@
+"""Files as streams of bytes: decompressed, bounded in size, and turned into UTF-8."""
+
+import bz2
+import codecs
+import gzip
+import lzma
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from whoknows.errors import WhoknowsError
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+CHUNK_BYTES = 8 << 20
+
+#: Dumps expand 5 to 30 times. The allowance lets small files of any ratio through.
+MAX_EXPANSION = 500
+EXPANSION_ALLOWANCE = 64 << 20
+
+DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, zstd.ZstdError)
+
+Advance = Callable[[float], None]
+
+
+def _open_zip(file: IO[bytes]) -> IO[bytes]:
+    archive = zipfile.ZipFile(file)
+    members = [m for m in archive.infolist() if not m.is_dir() and "__MACOSX" not in m.filename]
+    if len(members) != 1:
+        raise WhoknowsError(f"{file.name} holds {len(members)} files: unpack it first.")
+    try:
+        return archive.open(members[0])
+    except RuntimeError as error:
+        raise WhoknowsError(f"Cannot open {file.name}: {error}.") from error
+
+
+_OPENERS: dict[str, Callable[[IO[bytes]], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": zstd.open,
+    ".zip": _open_zip,
+}
+
+
+def is_compressed(path: Path) -> bool:
+    """Whether the file's name ends in a compression suffix."""
+    return path.suffix.lower() in _OPENERS
+
+
+def plain_name(path: Path) -> Path:
+    """The file's name in lower case, without a compression suffix."""
+    return Path((path.stem if is_compressed(path) else path.name).lower())
+
+
+def check_expansion(name: object, packed: int, unpacked: int) -> None:
+    """Refuse compressed data that expands far more than any real export does."""
+    if unpacked > max(packed * MAX_EXPANSION, EXPANSION_ALLOWANCE):
+        raise WhoknowsError(
+            f"{name} expands to more than {MAX_EXPANSION} times its size, which is the limit. "
+            "If you trust it, unpack it first."
+        )
+
+
+def read_chunks(path: Path, advance: Advance | None = None) -> Iterator[bytes]:
+    """The file's content, decompressed. `advance` is told of the bytes read from the disk."""
+    if not path.exists() or path.is_dir():
+        raise WhoknowsError(f"There is no file at {path}.")
+    with path.open("rb") as file, ExitStack() as stack:
+        packed = unpacked = 0
+        try:
+            opener = _OPENERS.get(path.suffix.lower())
+            stream = stack.enter_context(opener(file)) if opener else file
+            while chunk := stream.read(CHUNK_BYTES):
+                unpacked += len(chunk)
+                before, packed = packed, file.tell() if opener else unpacked
+                check_expansion(path, packed, unpacked)
+                if advance:
+                    advance(packed - before)
+                yield chunk
+        except DAMAGE as error:
+            raise WhoknowsError(
+                f"{path} is cut short or corrupt near byte {file.tell():,}: {error}."
+            ) from error
+
+
+def as_utf8(chunks: Iterable[bytes], name: object) -> Iterator[bytes]:
+    """UTF-8 without a byte-order mark, from UTF-8 or from UTF-16 that has the mark."""
+    chunks = iter(chunks)
+    first = next(chunks, b"")
+    if not first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        yield from chain([first.removeprefix(codecs.BOM_UTF8)], chunks)
+        return
+    try:
+        yield from map(str.encode, codecs.iterdecode(chain([first], chunks), "utf-16"))
+    except UnicodeError as error:
+        raise WhoknowsError(f"{name} is cut short or corrupt: it is not valid UTF-16.") from error
+
+
+def decode(data: bytes, name: object, line: int = 1) -> str:
+    """UTF-8 bytes as text. `line` is the line of the file on which they begin."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line += data.count(b"\n", 0, error.start)
+        raise WhoknowsError(
+            f"{name}, line {line:,}: this is not UTF-8 text. Save the file as UTF-8."
+        ) from None
