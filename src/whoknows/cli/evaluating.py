@@ -19,6 +19,13 @@ FromOption = Annotated[
 UntilOption = Annotated[
     str | None, typer.Option(metavar="DATE", help="The day after the test window's last.")
 ]
+TrainFromOption = Annotated[
+    str | None, typer.Option(metavar="DATE", help="Ignore threads begun before this day.")
+]
+TruthOption = Annotated[
+    str,
+    typer.Option(metavar="accepted|any", help="Count the accepted answerer, or any who replied."),
+]
 ModelsOption = Annotated[
     str | None, typer.Option("--models", "--model", metavar="A,B", help="The routers to compare.")
 ]
@@ -35,15 +42,8 @@ def evaluate(
             metavar="live|paper", help="Replay history, or freeze as TCTE-QR's paper does."
         ),
     ] = "live",
-    train_from: Annotated[
-        str | None, typer.Option(metavar="DATE", help="Ignore threads begun before this day.")
-    ] = None,
-    truth: Annotated[
-        str,
-        typer.Option(
-            metavar="accepted|any", help="Count the accepted answerer, or any who replied."
-        ),
-    ] = "accepted",
+    train_from: TrainFromOption = None,
+    truth: TruthOption = "accepted",
     runs: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write DIR/<model>.trec run files.")
     ] = None,

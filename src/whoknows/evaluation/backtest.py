@@ -6,7 +6,7 @@ from typing import Any
 from whoknows.data.timeline import Timeline
 from whoknows.data.times import DAY, TimeLike, micros
 from whoknows.errors import WhoknowsError
-from whoknows.evaluation.protocols import Trial, day, recent_start
+from whoknows.evaluation.protocols import Trial, day, recent_start, require_training
 from whoknows.evaluation.tuning import best_settings
 from whoknows.progress import notice, progress
 from whoknows.routers.base import Router, Run
@@ -38,8 +38,7 @@ def plan_trial(
 ) -> Trial:
     """The trial for these dates. Where one is missing it picks a recent window, and says which."""
     first, last, since = (None if t is None else micros(t) for t in (start, until, train_from))
-    if since is not None and first is not None and since >= first:
-        raise WhoknowsError("Training must start before the window does.")
+    require_training(since, first)
     timeline = Timeline.of(workspace.history(), since)
     if last is None:
         last = (max(int(timeline.asked_at.max(initial=0)), first or 0) // DAY + 1) * DAY

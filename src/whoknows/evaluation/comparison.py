@@ -58,11 +58,16 @@ def compare(trial: Trial, runs: Mapping[str, Run]) -> pl.DataFrame:
 def significance(values: Mapping[str, NDArray[np.float64]]) -> dict[str, dict[str, object]]:
     """Each contender's `p_value` against the best, and whom it `beats`, from paired values."""
     best_first = sorted(values, key=lambda name: -values[name].mean())
-    tests = {(a, b): wilcoxon(values[a], values[b]) for a, b in combinations(best_first, 2)}
+    wins = {
+        (a, b)
+        for a, b in combinations(best_first, 2)
+        if wilcoxon(values[a], values[b], higher=True) < SIGNIFICANCE
+    }
+    best = best_first[0]
     return {
         name: {
-            "p_value": tests.get((best_first[0], name)),
-            "beats": [other for other in values if tests.get((name, other), 1) < SIGNIFICANCE],
+            "p_value": None if name == best else wilcoxon(values[best], values[name]),
+            "beats": [other for other in values if (name, other) in wins],
         }
         for name in values
     }

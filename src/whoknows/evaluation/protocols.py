@@ -168,6 +168,12 @@ def recent_start(timeline: Timeline, until: int, protocol: str, truth_kind: str)
     return midnight if midnight > timeline.asked_at[0] else start
 
 
+def require_training(since: int | None, start: int | None) -> None:
+    """Refuse a training range that holds no time."""
+    if since is not None and start is not None and since >= start:
+        raise WhoknowsError("Training must start before the window does.")
+
+
 def day(time: int) -> str:
     """A time as a date, with the hour only when it is not midnight."""
     return f"{from_micros(time):%Y-%m-%d %H:%M}".removesuffix(" 00:00")

@@ -15,6 +15,9 @@ from whoknows.routers.batch import BatchRouter
 from whoknows.routers.registry import create_router
 
 FOLDS = 4
+#: A larger site is tuned on its newest questions, since tuning fits a hundred models.
+_MOST_QUESTIONS = 500_000
+_AT_ONCE = 16  # settings tried between two reports of progress
 
 
 def tuned(name: str, timeline: Timeline, folds: int = FOLDS) -> BatchRouter:
@@ -54,12 +57,12 @@ def best_settings(name: str, timeline: Timeline, folds: int = FOLDS) -> dict[str
     return options[best] if gains[best].mean() > error else {}
 
 
-_AT_ONCE = 16
-
-
 def _folds(timeline: Timeline, folds: int) -> list[Trial]:
     if folds < 1:
         raise WhoknowsError("Tuning needs at least one fold.")
+    if len(timeline.asked_at) > _MOST_QUESTIONS:
+        since = int(timeline.asked_at[-_MOST_QUESTIONS])
+        timeline = Timeline.of(timeline.history, since).before(timeline.now)
     start = recent_start(timeline, timeline.now, "live", "any")
     bounds = np.unique(np.linspace(start, timeline.now, folds + 1).astype(np.int64)).tolist()
     trials = [Trial(timeline, *span, truth_kind="any") for span in pairwise(bounds)]

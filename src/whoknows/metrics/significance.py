@@ -27,11 +27,12 @@ def bootstrap_interval(
     return float(low), float(high)
 
 
-def wilcoxon(first: ArrayLike, second: ArrayLike) -> float:
+def wilcoxon(first: ArrayLike, second: ArrayLike, *, higher: bool = False) -> float:
     """The two-sided p-value of the paired Wilcoxon signed-rank test.
 
     Equal pairs are dropped. The value is exact, ties included, for up to 50 pairs. Importing
-    scipy.stats for this would take longer than most backtests.
+    scipy.stats for this would take longer than most backtests. With `higher`, ranks that
+    favour `second` give 1: they can, even when `first` has the higher mean.
     """
     # Rounding lets 1/2 - 1/3 tie with 1/6.
     gaps = np.round(np.asarray(first, np.float64) - np.asarray(second, np.float64), 12)
@@ -39,6 +40,8 @@ def wilcoxon(first: ArrayLike, second: ArrayLike) -> float:
     _, level, tied = np.unique(np.abs(gaps), return_inverse=True, return_counts=True)
     doubled_ranks = (2 * tied.cumsum() - tied + 1)[level]
     total, positive = int(doubled_ranks.sum()), int(doubled_ranks[gaps > 0].sum())
+    if higher and 2 * positive <= total:
+        return 1.0
     smaller = min(positive, total - positive)
     if len(gaps) > _EXACT_UP_TO:
         spread = np.sqrt(np.square(doubled_ranks, dtype=np.float64).sum()) / 2

@@ -1,7 +1,9 @@
 """Routers that are fitted all at once, and refitted at the start of each month in a backtest."""
 
+import threading
 from abc import abstractmethod
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -12,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from whoknows.data.posts import Question
 from whoknows.data.timeline import Timeline
-from whoknows.data.times import from_micros
+from whoknows.data.times import NEVER, from_micros
 from whoknows.data.vocabulary import UNKNOWN, Vocabulary
 from whoknows.errors import WhoknowsError
 from whoknows.parallel import parallel_map
@@ -23,6 +25,9 @@ from whoknows.store.models import load_model, save_model
 Arrays = dict[str, np.ndarray]
 Flags = NDArray[np.bool_]
 Ranked = tuple[NDArray[np.int32], NDArray[np.float32]]
+
+# A fit to this many answers takes gigabytes, so a process makes only one at a time.
+_LARGE, _large_fit = 5_000_000, threading.Lock()
 
 
 class Settings(BaseModel):
@@ -62,10 +67,7 @@ class BatchRouter(Router):
 
     def _evidence(self, timeline: Timeline) -> Arrays:
         """The arrays that only reasons need, and that a backtest therefore skips."""
-        known = timeline.answerer != UNKNOWN
-        last = np.zeros(len(timeline.people), np.int64)
-        np.maximum.at(last, timeline.answerer[known], timeline.answered_at[known])
-        return {"answers": answer_counts(timeline), "last_answer": last}
+        return {"answers": answer_counts(timeline), "last_answer": last_answers(timeline)}
 
     def _score(self, question: Question) -> tuple[np.ndarray, list[str]]:
         """Everyone's score for one question, and any notices."""
@@ -146,7 +148,8 @@ class BatchRouter(Router):
             if not asked:
                 return empty_lists(0, depth)
             router = type(self)(**dict(self.settings))
-            router._fit(timeline.before(span[0]), candidates)
+            with _large_fit if len(timeline.answered_at) > _LARGE else nullcontext():
+                router._fit(timeline.before(span[0]), candidates)
             ranked = router._rank(timeline, asked, depth + 1)
             return _without_askers(ranked, timeline.asker[asked.start : asked.stop])
 
@@ -184,9 +187,17 @@ def answer_counts(timeline: Timeline, counted: Flags | None = None) -> NDArray[n
     return np.bincount(authors[authors != UNKNOWN], minlength=len(timeline.people))
 
 
+def last_answers(timeline: Timeline) -> NDArray[np.int64]:
+    """When each person last answered, or long before any post if they never did."""
+    known, last = timeline.answerer != UNKNOWN, np.full(len(timeline.people), -NEVER)
+    np.maximum.at(last, timeline.answerer[known], timeline.answered_at[known])
+    return last
+
+
 def well_received(timeline: Timeline) -> Flags:
     """The answers that show expertise: those with a positive score, or from a site with none."""
-    return ((timeline.answer_scores() > 0) | ~timeline.scored) & (timeline.answerer != UNKNOWN)
+    liked = timeline.answer_scores() > 0
+    return (liked | ~timeline.scored | ~liked.any()) & (timeline.answerer != UNKNOWN)
 
 
 def month_starts(times: NDArray[np.int64]) -> list[int]:

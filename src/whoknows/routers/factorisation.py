@@ -12,20 +12,21 @@ from scipy import sparse
 
 from whoknows.errors import WhoknowsError
 
-Solver = Literal["nmf", "als", "sgd"]
+Solver = Literal["als", "nmf", "sgd"]
 Matrix = NDArray[np.float64]
 
-_GRAM_CELLS = 2**24
+#: How many passes each solver makes unless told otherwise.
+EPOCHS = {"als": 10, "nmf": 50, "sgd": 50}
 
 
 def factorise(
     matrix: sparse.csr_array,
-    solver: Solver = "nmf",
+    solver: Solver = "als",
     *,
     factors: int = 10,
     regularisation: float = 0.01,
-    epochs: int = 50,
-    learning_rate: float = 0.005,
+    epochs: int | None = None,
+    learning_rate: float = 0.05,
     seed: int = 0,
 ) -> tuple[Matrix, Matrix]:
     """The factors of the rows and of the columns. Those of an empty row or column are zero."""
@@ -42,7 +43,7 @@ def factorise(
     left[np.bincount(rows, minlength=len(left)) == 0] = 0
     right[np.bincount(columns, minlength=len(right)) == 0] = 0
     transposed = matrix.T.tocsr() if solver == "als" else None
-    for _ in range(epochs):
+    for _ in range(epochs or EPOCHS[solver]):
         if solver == "nmf":
             left, right = nmf_epoch(rows, columns, values, left, right, regularisation)
         elif solver == "als":
@@ -104,16 +105,58 @@ def _nmf_sums(
 
 def least_squares(matrix: sparse.csr_array, fixed: Matrix, regularisation: float) -> Matrix:
     """The best factors for each row, with those of the columns held `fixed`."""
-    factors = fixed.shape[1]
-    solved, step = np.empty((matrix.shape[0], factors)), max(_GRAM_CELLS // factors**2, 1)
-    for first in range(0, len(solved), step):
-        block = matrix[first : first + step]
-        known = block.astype(bool).astype(np.float64)
-        gram = np.stack([known @ (fixed * fixed[:, [f]]) for f in range(factors)], axis=1)
-        ridge = regularisation * np.maximum(np.diff(block.indptr), 1)
-        gram[:, range(factors), range(factors)] += ridge[:, None]
-        solved[first : first + step] = np.linalg.solve(gram, (block @ fixed)[..., None])[..., 0]
+    solved = np.zeros((matrix.shape[0], fixed.shape[1]))
+    _solve_rows(
+        matrix.indptr.astype(np.int64),
+        matrix.indices.astype(np.int32, copy=False),
+        matrix.data.astype(np.float64, copy=False),
+        fixed,
+        regularisation,
+        np.empty((fixed.shape[1],) * 2),
+        solved,
+    )
     return solved
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _solve_rows(
+    starts: np.ndarray,
+    columns: np.ndarray,
+    values: np.ndarray,
+    fixed: np.ndarray,
+    regularisation: float,
+    gram: np.ndarray,
+    solved: np.ndarray,
+) -> None:
+    """Solve each row's normal equations by Cholesky. A LAPACK call costs more than the sums."""
+    size = len(gram)
+    for row in range(len(solved)):
+        first, last, x = starts[row], starts[row + 1], solved[row]
+        if first == last:
+            continue
+        for f in range(size):
+            for g in range(f):
+                gram[f, g] = 0.0
+            gram[f, f] = regularisation * (last - first)
+        for cell in range(first, last):
+            t = fixed[columns[cell]]
+            for f in range(size):
+                x[f] += values[cell] * t[f]
+                for g in range(f + 1):
+                    gram[f, g] += t[f] * t[g]
+        for f in range(size):
+            for g in range(f + 1):
+                rest = gram[f, g]
+                for h in range(g):
+                    rest -= gram[f, h] * gram[g, h]
+                gram[f, g] = np.sqrt(rest) if f == g else rest / gram[g, g]
+            for g in range(f):
+                x[f] -= gram[f, g] * x[g]
+            x[f] /= gram[f, f]
+        for f in range(size - 1, -1, -1):
+            for g in range(f + 1, size):
+                x[f] -= gram[g, f] * x[g]
+            x[f] /= gram[f, f]
 
 
 @njit(cache=True, nogil=True)

@@ -21,13 +21,13 @@ from whoknows.topics.robustness import rewired
 
 
 class FactorSettings(Settings):
-    """The factorisation's settings. The defaults are the paper's."""
+    """The factorisation's settings. The size and the regularisation are the paper's."""
 
-    solver: Solver = "nmf"
+    solver: Solver = "als"
     factors: int = Field(10, ge=1, le=1_000)
     regularisation: PositiveFloat = 0.01
-    epochs: PositiveInt = 50
-    learning_rate: PositiveFloat = 0.005  #: for SGD only
+    epochs: PositiveInt | None = None
+    learning_rate: PositiveFloat = 0.05  #: for SGD only
     seed: int = Field(0, ge=0, lt=2**32)
 
 

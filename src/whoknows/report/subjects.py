@@ -1,0 +1,115 @@
+"""Who answers on each topic or tag today, and where that rests on too few people.
+
+"Today" is the time of the newest post, so an old dump reads as it did then.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from whoknows.data.history import TIME
+from whoknows.data.timeline import Timeline
+from whoknows.data.times import DAY, from_micros
+from whoknows.data.vocabulary import UNKNOWN
+from whoknows.routers.activity import activity, subject_shares
+from whoknows.routers.batch import best_of_rows, last_answers
+from whoknows.topics.communities import Topics
+from whoknows.topics.graph import question_tags
+
+#: A person with no answer for this long has gone quiet.
+QUIET_DAYS = 90
+#: Risks are judged on the answers of this many days, where there are enough of them.
+RISK_DAYS, ENOUGH_ANSWERS = 365, 8
+#: One person, or quiet people, having written this share of them is a risk.
+RISKY_SHARE = 0.5
+
+_EXPERT = pl.Struct({"id": pl.String, "name": pl.String, "score": pl.Float64, "last_answer": TIME})
+
+
+def topic_table(timeline: Timeline, topics: Topics, k: int = 3) -> pl.DataFrame:
+    """Each topic with its tags and its `k` current experts.
+
+    They are those not gone quiet who have the most well-received answers there, discounted by
+    month as in TCTE-QR.
+    """
+    last = last_answers(timeline)
+    present = last >= timeline.now - QUIET_DAYS * DAY
+    standing = activity(timeline, topics.of_tag, "month", present).T.tocsr()
+    leaders = []
+    for topic in range(len(topics)):
+        row = standing[[topic]]
+        people, scores = best_of_rows(row.data[None], row.indices.astype(np.int32), min(k, row.nnz))
+        leaders.append(list(zip(people[0].tolist(), scores[0].tolist(), strict=True)))
+    names = display_names(timeline, (person for listed in leaders for person, _ in listed))
+    experts = [
+        [
+            {
+                "id": timeline.people.name(p),
+                "name": names[p],
+                "score": s,
+                "last_answer": from_micros(last[p]),
+            }
+            for p, s in listed
+        ]
+        for listed in leaders
+    ]
+    shares = subject_shares(question_tags(timeline), topics.of_tag)
+    every = range(len(topics))
+    return pl.DataFrame(
+        {
+            "topic": [topic + 1 for topic in every],
+            "name": [topics.name(topic, timeline.tags) for topic in every],
+            "questions": np.bincount(shares.indices, minlength=len(topics)),
+            "tags": [list(map(timeline.tags.name, topics.members(topic))) for topic in every],
+            "experts": experts,
+        },
+        schema_overrides={
+            "name": pl.String,
+            "tags": pl.List(pl.String),
+            "experts": pl.List(_EXPERT),
+        },
+    )
+
+
+def risks(timeline: Timeline, subject_of: NDArray[np.int32]) -> pl.DataFrame:
+    """The subjects where one person, or people now quiet, wrote half of the last year's answers.
+
+    Each row has the `subject`, its `answers`, its `top` answerer with their `top_share`, and the
+    `quiet_share`. Quiet people count only with two answers or more: passers-by are not experts.
+    """
+    first = int(np.searchsorted(timeline.answered_at, timeline.now - RISK_DAYS * DAY))
+    authors, threads = timeline.answerer[first:], timeline.answer_question[first:]
+    helped = (authors != UNKNOWN) & (authors != timeline.asker[threads])
+    cells = subject_shares(question_tags(timeline)[threads[helped]], subject_of).tocoo()
+    people = authors[helped][cells.row]
+    quiet = last_answers(timeline)[people] < timeline.now - QUIET_DAYS * DAY
+    written = pl.col("written")
+    return (
+        pl.DataFrame({"subject": cells.col, "person": people, "quiet": quiet})
+        .group_by("subject", "person", "quiet")
+        .len("written")
+        .sort("written", "person", descending=[True, False])
+        .group_by("subject")
+        .agg(
+            answers=written.sum(),
+            top=pl.col("person").first(),
+            top_quiet=pl.col("quiet").first(),
+            top_share=written.first() / written.sum(),
+            quiet_share=written.filter(pl.col("quiet"), written > 1).sum() / written.sum(),
+        )
+        .filter(
+            pl.col("answers") >= ENOUGH_ANSWERS,
+            pl.max_horizontal("top_share", "quiet_share") >= RISKY_SHARE,
+        )
+        .sort("answers", "subject", descending=[True, False])
+    )
+
+
+def display_names(timeline: Timeline, people: Iterable[int]) -> dict[int, str | None]:
+    """The name, or else the handle, of each of these people."""
+    ids = {person: timeline.people.name(person) for person in people}
+    listed = timeline.history.people.filter(pl.col("id").is_in(list(ids.values())))
+    names = dict(listed.select("id", pl.coalesce("name", "handle")).collect().iter_rows())
+    return {person: names.get(outside) for person, outside in ids.items()}
