@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from whoknows.api.topics import topics
+from whoknows.api.topics import find_topics
 from whoknows.data import synthetic
 from whoknows.data.history import History
 from whoknows.data.times import from_micros
@@ -31,7 +31,7 @@ def test_topics_lists_the_planted_ones_with_experts_who_are_still_there(
 
 def test_a_topic_may_have_nobody_and_a_site_no_topic(whoknows, workspace, history):
     republish(workspace, History.of(history.questions))
-    assert topics(workspace=workspace.path)["experts"].list.len().sum() == 0
+    assert find_topics(workspace=workspace.path)["experts"].list.len().sum() == 0
     republish(workspace, History.of(history.questions.drop("tags"), history.answers))
     outcome = whoknows("topics", "-w", workspace.path, "--json")
     assert outcome.json == {"topics": []}

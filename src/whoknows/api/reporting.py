@@ -18,7 +18,7 @@ DEFAULT_MODELS = ("live", "recent", "indegree", "tcte-qr")
 _FEWEST_SOLVED = 30
 
 
-def report(
+def write_report(
     out: Path | str = "report.html",
     *,
     models: str | Sequence[str] = DEFAULT_MODELS,

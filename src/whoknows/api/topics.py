@@ -14,7 +14,7 @@ from whoknows.topics.communities import Topics
 from whoknows.topics.graph import MIN_SHARED, TagGraph
 
 
-def topics(
+def find_topics(
     algorithm: str = "louvain",
     *,
     k: int = 3,

@@ -34,7 +34,7 @@ def report(
     """Write a backtest of this community as one self-contained HTML file."""
     from whoknows.api import reporting
 
-    path = reporting.report(
+    path = reporting.write_report(
         out,
         models=reporting.DEFAULT_MODELS if models is None else models,
         start=start,

@@ -60,7 +60,9 @@ def topics(
     """List the topics that the tags form, with their current experts."""
     from whoknows.api import topics as api
 
-    table = api.topics(algorithm, k=k, min_shared=min_shared, graphml=graphml, workspace=workspace)
+    table = api.find_topics(
+        algorithm, k=k, min_shared=min_shared, graphml=graphml, workspace=workspace
+    )
     if as_json:
         print_json({"topics": table.to_dicts()})
     elif len(table):
