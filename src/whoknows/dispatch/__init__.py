@@ -1,0 +1,1 @@
+"""Who is invited to which question, when, and how the invitation reaches them."""

@@ -1,0 +1,1 @@
+"""The ways in which an invitation can travel."""

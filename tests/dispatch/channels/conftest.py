@@ -1,0 +1,15 @@
+import pytest
+
+from whoknows.data.posts import Question
+from whoknows.dispatch.channels.base import Invitee, Links, Message
+
+
+@pytest.fixture
+def message():
+    def make(address, title="Why is the sky blue?", name="Ada", url="https://forum.test/t/1"):
+        links = Links(*(f"https://w.test/links/{'t' * 90}/{a}" for a in ("pass", "snooze", "stop")))
+        person = Invitee(id="7", address=address, name=name, reasons=(title,), links=links)
+        question = Question(id="1", title=title, url=url, body="The body stays on the site.")
+        return Message(key="k" * 32, question=question, people=(person,), site="forum.test")
+
+    return make

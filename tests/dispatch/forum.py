@@ -1,0 +1,104 @@
+"""A small forum with a clock, a router whose opinions the test sets, and an outbox."""
+
+from whoknows.data.posts import Answer, Question
+from whoknows.data.times import HOUR, from_micros, micros
+from whoknows.dispatch.channels.base import Channel
+from whoknows.dispatch.desk import Desk
+from whoknows.dispatch.dispatcher import Dispatcher
+from whoknows.dispatch.settings import Settings
+from whoknows.dispatch.setup import Setup
+from whoknows.dispatch.site_link import SiteLink
+from whoknows.routers.base import Expert, Routing
+from whoknows.store.workspace import Workspace
+
+START = micros("2025-03-03")
+PEOPLE = "abcdefghijkl"
+
+
+class Outbox(Channel):
+    def __init__(self):
+        self.messages, self.fail = [], lambda message: None
+
+    def address(self, contact):
+        return contact.id
+
+    def send(self, message):
+        self.fail(message)
+        self.messages.append(message)
+
+
+class Forum:
+    """`a` is the best person for every question, then `b`, and so on."""
+
+    def __init__(self, path):
+        self.workspace = Workspace(path, create=True)
+        self.now = START
+        self.chances = {person: 0.3 - 0.02 * place for place, person in enumerate(PEOPLE)}
+        self.by_tag, self.answers, self.last_active = {}, {}, {}
+        self.outbox, self.audience = Outbox(), None
+        self.restart()
+
+    def restart(self):
+        self.desk = Desk(self)
+        self.ledger, self.preferences = self.desk.ledger, self.desk.preferences
+        self.dispatcher = Dispatcher(self.desk, lambda: self.now)
+        self.configure()
+
+    def configure(self, tables=None, **policy):
+        defaults = {
+            "policy": {"wait_minutes": 0, "batch_minutes": 0, "newcomer_share": 0} | policy,
+            "delivery": {"send": True, "channels": ["site"]},
+            "server": {"public_url": "https://whoknows.test"},
+            "site": {"kind": "discourse", "url": "https://forum.test"},
+        }
+        settings = Settings.model_validate(defaults | (tables or {}))
+        link = SiteLink(channel=self.outbox, audience=self.audience)
+        self.dispatcher.adopt(Setup(settings, link, self.desk.directory))
+
+    def profile(self, person):
+        if person not in self.chances:
+            return None
+        active = from_micros(self.last_active.get(person, self.now))
+        return Expert(person, 0, answers=self.answers.get(person, 50), last_active=active)
+
+    def recommend(self, question, k=5, *, exclude=(), only=None, reasons=True):
+        chances = next((self.by_tag[t] for t in question.tags if t in self.by_tag), self.chances)
+        people = []
+        for person in sorted(chances, key=chances.get, reverse=True):
+            if person not in exclude and (only is None or person in only):
+                people.append(expert := self.profile(person))
+                expert.probability, expert.reasons = chances[person], [f"{person} knows this"]
+        return Routing(people[:k])
+
+    def ask(self, question="q", **fields):
+        fields = {"author": "asker", "created_at": from_micros(self.now), "title": "Why?"} | fields
+        self.workspace.put([Question(id=question, **fields)])
+
+    def reply(self, author, question="q"):
+        answer = Answer(
+            id=f"{question}/{author}",
+            question_id=question,
+            author=author,
+            created_at=from_micros(self.now),
+        )
+        self.workspace.put([answer])
+        return answer
+
+    def plan(self, hours=0):
+        self.now += int(hours * HOUR)
+        self.dispatcher.plan()
+
+    def step(self, hours=0):
+        self.plan(hours)
+        self.dispatcher.courier.deliver_due(wait=True)
+
+    def told(self, question="q"):
+        """Who has had a message about a question, in order."""
+        about = [one for one in self.outbox.messages if one.question.id == question]
+        return "".join(person.id for message in about for person in message.people)
+
+    def status(self, question="q"):
+        return self.ledger.cases.get(question).status
+
+    def invitation(self, person, question="q"):
+        return self.ledger.invitations(question=question, person=person)[0]

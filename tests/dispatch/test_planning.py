@@ -1,0 +1,294 @@
+from collections import Counter
+
+import pytest
+
+from tests.dispatch.forum import PEOPLE, START
+from whoknows.data.history import History
+from whoknows.data.posts import Answer, Deletion, Person, Question
+from whoknows.data.times import DAY, HOUR, from_micros
+
+
+def publish(forum, *records):
+    with forum.workspace.staging():
+        forum.workspace.publish(History.from_records(records))
+
+
+def test_the_best_three_are_invited_with_a_reason_and_links(forum):
+    forum.ask()
+    forum.step()
+    assert forum.told() == "abc"
+    person = forum.outbox.messages[0].people[0]
+    assert person.reasons == ("a knows this",)
+    assert person.links.opt_out.startswith("https://whoknows.test/links/")
+    forum.step(hours=1)
+    assert forum.told() == "abc"
+
+
+def test_by_default_invitations_are_recorded_and_never_sent(forum):
+    forum.configure({"delivery": {}})
+    forum.ask()
+    forum.step()
+    assert forum.ledger.counts() == {"recorded": 3}
+    forum.configure()
+    forum.step()
+    assert forum.outbox.messages == []
+
+
+def test_a_dry_run_keeps_to_the_caps_without_using_up_the_real_ones(forum):
+    forum.configure({"delivery": {}}, per_day=1)
+    forum.ask("1"), forum.step(), forum.ask("2"), forum.step()
+    assert {one.person for one in forum.ledger.invitations(question="2")} == set("def")
+    forum.configure(per_day=1)
+    forum.ask("3"), forum.step()
+    assert forum.told("3") == "abc"
+
+
+def test_it_waits_first_and_then_for_the_batch(forum):
+    forum.configure(wait_minutes=25, batch_minutes=30)
+    forum.ask()
+    forum.step(hours=29 / 60)
+    assert (forum.told(), forum.status()) == ("", "waiting")
+    forum.step(hours=2 / 60)
+    assert forum.told() == "abc"
+
+
+def test_imports_and_old_posts_invite_nobody(forum):
+    publish(forum, Question(id="imported", created_at=from_micros(START), title="New"))
+    forum.ask("old", created_at=from_micros(START - 4 * DAY))
+    forum.step()
+    assert forum.ledger.cases.counts() == {}
+
+
+@pytest.mark.parametrize(
+    ("fields", "status"),
+    [
+        ({"closed": True, "category": "help"}, "closed"),
+        ({"accepted_id": "1", "category": "help"}, "solved"),
+        ({"category": "News"}, "not routed"),
+        ({}, "not routed"),
+        ({"category": " HELP"}, "inviting"),
+    ],
+)
+def test_only_open_questions_in_routed_categories_get_invitations(forum, fields, status):
+    forum.configure(categories=["Help"])
+    forum.ask(**fields)
+    forum.step()
+    assert forum.status() == status
+    assert bool(forum.told()) == (status == "inviting")
+
+
+def test_me_too_is_not_help_but_a_regulars_reply_is(forum):
+    forum.answers["a"] = 1
+    forum.ask(), forum.reply("stranger"), forum.reply("a"), forum.reply(None)
+    forum.ask("helped"), forum.reply("b", "helped")
+    forum.step()
+    assert forum.told() == "bcd"
+    assert (forum.told("helped"), forum.status("helped")) == ("", "answered")
+
+
+def test_the_asker_and_bots_neither_help_nor_get_invited(forum):
+    forum.configure(experts={"x": ["a", "c"]})
+    forum.workspace.put([Person(id="b", bot=True), Person(id="c", bot=True)])
+    forum.ask(author="a", tags=["x"]), forum.reply("a"), forum.reply("b")
+    forum.step()
+    assert forum.told() == "def"
+
+
+def test_an_imported_answer_counts_as_help_and_as_an_outcome(forum):
+    forum.ask(), forum.step(), forum.step(hours=1)
+    publish(forum, Answer(id="1", question_id="q", author="b", created_at=from_micros(forum.now)))
+    forum.step()
+    assert forum.status() == "answered"
+    assert forum.invitation("b").outcome(forum.now) == "answered"
+
+
+def test_a_deleted_answer_opens_the_question_again(forum):
+    forum.ask()
+    answer = forum.reply("a")
+    forum.step()
+    forum.workspace.put([Deletion(kind="answer", id=answer.id)])
+    forum.step()
+    assert forum.told() == "abc"
+
+
+def test_quiet_people_are_skipped_and_counted(forum):
+    history = [Question(id=f"old{n}", created_at=from_micros(START - n * DAY)) for n in range(99)]
+    publish(forum, *history)
+    forum.last_active |= {"a": START - 61 * DAY, "b": START - 59 * DAY}
+    forum.ask(), forum.step()
+    assert forum.told() == "bcd"
+    assert forum.ledger.cases.skips() == {"quiet": 1}
+
+
+def test_the_years_since_an_old_dump_make_nobody_quiet(forum):
+    end = START - 2000 * DAY
+    publish(forum, *(Question(id=str(n), created_at=from_micros(end - n * DAY)) for n in range(99)))
+    forum.last_active = dict.fromkeys(PEOPLE, end - 10 * DAY) | {"a": end - 70 * DAY}
+    forum.ask(), forum.step()
+    assert forum.told() == "bcd"
+
+
+def test_it_is_silent_when_nobody_fits_and_tries_again_later(forum):
+    forum.chances = {"a": 0.001, "b": 0.002}
+    forum.ask(), forum.step()
+    assert (forum.told(), forum.status()) == ("", "nobody fits")
+    forum.chances["a"] = 0.2
+    forum.step(hours=1)
+    assert forum.told() == "a"
+
+
+def test_opt_outs_away_dates_and_muted_tags(forum):
+    forum.preferences.opt_out("a")
+    forum.preferences.update("b", away_until=from_micros(START + DAY))
+    forum.preferences.update("c", muted_tags=["Optics"])
+    forum.preferences.update("d", away_from=from_micros(START + HOUR))
+    forum.ask(tags=["optics"]), forum.step()
+    assert forum.told() == "def"
+    assert forum.ledger.cases.skips() == {"opted out": 1, "away": 1, "muted": 1}
+    forum.step(hours=24), forum.ask("later"), forum.step()
+    assert forum.told("later") == "bce"
+
+
+def test_it_looks_past_the_shortlist_for_people_who_can_be_asked(forum):
+    forum.chances = {f"p{n}": 0.5 - n / 1000 for n in range(100)}
+    forum.configure(never=[f"p{n}" for n in range(98)])
+    forum.ask(), forum.step()
+    assert forum.told() == "p98p99"
+
+
+def test_caps_hold_in_every_day_and_week(forum):
+    forum.configure(per_day=2, per_week=5, per_question=2, patience_hours=5)
+    forum.preferences.update("b", per_day=1)
+    for number in range(60):
+        forum.ask(str(number)), forum.step(hours=4)
+    peaks = {}
+    for person in PEOPLE:
+        times = [one.sent_at for one in forum.ledger.invitations(person=person)]
+        peaks[person] = [
+            max(sum(start <= time < start + span for time in times) for start in times)
+            for span in (DAY, 7 * DAY)
+        ]
+    assert peaks == {person: [1 if person == "b" else 2, 5] for person in PEOPLE}
+
+
+def test_a_batch_gives_a_scarce_person_to_the_question_that_needs_them(forum):
+    forum.configure(per_day=1, per_question=1)
+    forum.by_tag = {"easy": {"a": 0.5, "b": 0.45}, "hard": {"a": 0.4, "b": 0.01}}
+    forum.ask("1", tags=["easy"]), forum.ask("2", tags=["hard"]), forum.step()
+    assert (forum.told("1"), forum.told("2")) == ("b", "a")
+
+
+def test_a_pass_or_silence_brings_the_next_people_and_never_the_same(forum):
+    forum.configure(most_per_question=8)
+    forum.ask(), forum.step()
+    assert forum.ledger.decline("q", "b", forum.now)
+    assert not forum.ledger.decline("q", "nobody", forum.now)
+    forum.step(hours=1)
+    assert forum.told() == "abcd"
+    forum.step(hours=11)
+    assert forum.told() == "abcdef"
+    for _ in range(4):
+        forum.step(hours=12)
+    assert (forum.told(), forum.status()) == ("abcdefgh", "no more invitations")
+    forum.step(hours=24)
+    assert forum.status() == "too old"
+
+
+def test_an_invited_newcomers_reply_ends_the_escalation(forum):
+    forum.answers["a"] = 1
+    forum.ask(), forum.step(), forum.reply("a"), forum.step(hours=13)
+    assert (forum.told(), forum.status()) == ("abc", "answered")
+
+
+def test_retagging_routes_again_but_only_for_a_new_tag(forum):
+    forum.by_tag["right"] = {"a": 0.9, "j": 0.5, "k": 0.4, "l": 0.3, "i": 0.2}
+    asked = from_micros(START)
+    forum.ask(tags=["wrong"]), forum.step(), forum.step(hours=1)
+    forum.ask(tags=["wrong"], title="Edited", created_at=asked), forum.step()
+    assert forum.told() == "abc"
+    forum.ask(tags=["right"], created_at=asked), forum.step()
+    assert forum.told() == "abcjkl"
+    forum.ask(tags=["wrong"], created_at=asked), forum.step(hours=1)
+    assert forum.told() == "abcjkl"
+
+
+def test_moving_a_question_into_a_routed_category_routes_it(forum):
+    forum.configure(categories=["help"])
+    forum.ask(category="lounge"), forum.step(), forum.ask(category="help"), forum.step()
+    assert forum.told() == "abc"
+
+
+def test_allow_lists_take_ids_and_handles(forum):
+    forum.workspace.put([Person(id="e", handle="Eve")])
+    forum.configure(allow=["@eve", "f", "g", "h"], never=["f"], allow_for={"Safety": ["a", "h"]})
+    forum.ask(), forum.ask("2", tags=["safety"]), forum.step()
+    assert (forum.told(), forum.told("2")) == ("egh", "h")
+
+
+def test_named_experts_need_no_history_and_take_turns(forum):
+    forum.configure(experts={"billing": ["X", "Y"]}, allow=["a"], per_question=1)
+    for number in range(4):
+        forum.ask(str(number), tags=["billing"]), forum.step()
+    assert Counter(forum.told(str(number)) for number in range(4)) == {"X": 2, "Y": 2}
+    assert forum.invitation("X", "0").reasons == ("Named as an expert on billing",)
+
+
+def test_a_share_of_invitations_goes_to_newcomers(forum):
+    forum.configure(newcomer_share=0.2, per_day=999, per_week=999)
+    forum.answers |= {"k": 2, "l": 1}
+    for number in range(150):
+        forum.ask(str(number))
+    forum.plan()
+    fresh = Counter(one.person for one in forum.ledger.invitations() if one.basis == "newcomer")
+    assert set(fresh) == {"k", "l"} and fresh["k"] > fresh["l"]
+    assert fresh.total() / 450 == pytest.approx(0.2, abs=0.05)
+
+
+def test_a_restricted_question_reaches_only_those_who_can_see_it(forum):
+    forum.configure(audiences={"staff": ["d"]}, experts={"x": ["a"]})
+    forum.ask(visibility="board", tags=["x"]), forum.ask("2", visibility="staff", tags=["x"])
+    forum.step()
+    assert (forum.told(), forum.told("2")) == ("", "d")
+    forum.audience = lambda question: ["g", "h"]
+    forum.configure()
+    forum.step()
+    assert forum.told() == "gh"
+
+
+def test_a_site_that_cannot_name_the_audience_delays_only_that_question(forum):
+    def down(question):
+        raise OSError("the site is down")
+
+    forum.audience = down
+    forum.configure()
+    forum.ask(visibility="staff"), forum.ask("2"), forum.step()
+    assert (forum.told(), forum.told("2")) == ("", "abc")
+    forum.audience = lambda question: ["g"]
+    forum.configure()
+    forum.step(hours=0.1)
+    assert forum.told() == "g"
+
+
+def test_people_without_an_address_are_skipped_and_counted(forum):
+    forum.outbox.address = lambda contact: contact.email
+    for person in "bde":
+        forum.desk.contacts.put(person, {"email": f"{person}@example.org"})
+    forum.ask(), forum.step()
+    assert forum.told() == "bde"
+    assert forum.ledger.cases.skips() == {"unreachable": 2}
+
+
+def test_a_group_channel_gets_one_message_with_no_links(forum):
+    forum.outbox.group = True
+    forum.configure({"server": {}})
+    forum.ask(), forum.plan(), forum.preferences.opt_out("b")
+    forum.dispatcher.courier.deliver_due(wait=True)
+    (message,) = forum.outbox.messages
+    assert [(person.id, person.links) for person in message.people] == [("a", None), ("c", None)]
+
+
+def test_a_restart_neither_repeats_nor_drops_anything(forum):
+    forum.ask(), forum.step(), forum.ask("2")
+    forum.restart()
+    forum.step()
+    assert (forum.told(), forum.told("2")) == ("abc", "abc")
