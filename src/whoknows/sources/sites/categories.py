@@ -70,7 +70,7 @@ def propose(history: History, categories: Iterable[Category]) -> pl.DataFrame:
         threads, solved, asking = counts.get(category.name, (0, 0, 0))
         verdict = _verdict(category, threads, solved if any_solved else None, asking)
         rows.append((category.name, threads, solved, *verdict))
-    schema = {"category": str, "threads": int, "solved": int, "route": bool, "why": str}
+    schema = {"category": str, "threads": int, "solved": int, "proposed": bool, "why": str}
     table = pl.DataFrame(rows, schema=schema, orient="row")
     return table.sort("threads", "category", descending=[True, False])
 

@@ -1,6 +1,7 @@
 """The `[site]` section of the settings file, and the site's secrets in the environment."""
 
 import os
+import re
 from datetime import date
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -10,10 +11,11 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from whoknows.errors import WhoknowsError
 
 TOKEN_VARIABLE = "WHOKNOWS_SITE_TOKEN"
-KEY_VARIABLE = "WHOKNOWS_SITE_KEY"
+PASSWORD_VARIABLE = "WHOKNOWS_SITE_PASSWORD"
 SECRET_VARIABLE = "WHOKNOWS_SITE_WEBHOOK_SECRET"
 
 Kind = Literal["discourse", "github", "stackexchange", "teams", "apache-answer"]
+_HOST = re.compile(r"([\w-]{1,63}(\.[\w-]{1,63})*\.?|\[[\da-fA-F:.]+\])(:\d+)?")
 
 
 def _site_address(url: str) -> str:
@@ -22,7 +24,8 @@ def _site_address(url: str) -> str:
         raise ValueError("write a whole address, beginning with https://")
     if "@" in parts.netloc or parts.query or parts.fragment:
         raise ValueError(f"leave out any password, ? and # (tokens go in {TOKEN_VARIABLE})")
-    _ = parts.port  # Raises if it is not a number.
+    if not _HOST.fullmatch(parts.netloc) or parts.port == 0:
+        raise ValueError("its host or port is malformed")
     return url.rstrip("/")
 
 
@@ -47,13 +50,15 @@ class SiteSettings(BaseModel):
     api_url: Address | None = None
     """Where its API is, if not in the usual place for its kind."""
     since: date | None = None
-    """Leave out threads that began before this day."""
+    """Leave out threads that have been idle since before this day."""
     private: tuple[str, ...] = ()
     """Restricted categories to import and route. Only people with access are invited to them."""
     bots: tuple[str, ...] = ()
     """The handles of accounts that are programs. They are never credited or invited."""
-    username: str = Field("system", pattern=r"^[\w.\-]+$")
-    """On Discourse, the account that the API key acts as, and that invitations come from."""
+    username: str = Field("system", pattern=r"^[\w.@+\-]+$")
+    """The account to act as: its username on Discourse, its e-mail address on Apache Answer."""
+    tag: str | None = Field(None, pattern=r"^[^\s;]+$")
+    """On Stack Exchange, read only the questions with this tag."""
     poll_minutes: float = Field(5, gt=0, le=24 * 60)
     """How often the service asks the site what is new."""
 

@@ -1,17 +1,21 @@
 """A thread as any site tells it, and the question, answers and people that it counts as."""
 
-import html
-import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from typing import Literal
+
+import polars as pl
 
 from whoknows.data.history import History
 from whoknows.data.posts import Answer, Person, Question
 from whoknows.data.timeline import VISIBILITY_LAG
+from whoknows.sources.markup import html_to_text
 
 MARK_LAG = timedelta(microseconds=VISIBILITY_LAG)
+
+Command = Literal["pass", "snooze", "opt-out"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -23,7 +27,7 @@ class Reply:
     created_at: datetime
     score: int | None = None
     accepted: bool = False
-    command: str | None = None  #: a reply to an invitation, such as "pass", and not an answer
+    command: Command | None = None  #: set in a reply to an invitation, which is no answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +37,7 @@ class Thread:
     question: Question
     asker: Person | None
     replies: list[Reply] = field(default_factory=list)
+    html: str | None = None  #: the question's body, where the site gives it as HTML
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,14 +54,21 @@ class Posts:
         yield from self.answers
 
 
-def posts_of(thread: Thread, skipped: Counter[str], bots: Collection[str] = ()) -> Posts:
-    """Count a thread as one question and at most one answer a person.
+def posts_of(
+    threads: Sequence[Thread], skipped: Counter[str], bots: Collection[str] = ()
+) -> list[Posts]:
+    """Count each thread as one question and at most one answer a person.
 
     A person's answer has the id, time and score of their first reply, so that nothing that they
     wrote later shows early. Replies by the asker or a bot are no answers, but one that is
     accepted is kept with no author: the thread is solved and nobody is credited. `bots` holds
     handles in lower case, and `skipped` counts what is left out.
     """
+    texts = html_to_text(pl.Series([thread.html for thread in threads], dtype=pl.String))
+    return [_posts(*pair, skipped, bots) for pair in zip(threads, texts, strict=True)]
+
+
+def _posts(thread: Thread, text: str | None, skipped: Counter[str], bots: Collection[str]) -> Posts:
     people: dict[str, Person] = {}
 
     def meet(person: Person | None) -> Person | None:
@@ -67,7 +79,9 @@ def posts_of(thread: Thread, skipped: Counter[str], bots: Collection[str] = ()) 
         return people.setdefault(person.id, person)
 
     asker = meet(thread.asker)
-    question = replace(thread.question, author=asker.id if asker else None)
+    question = replace(
+        thread.question, author=asker.id if asker else None, body=text or thread.question.body
+    )
     assert question.id is not None and question.created_at is not None
     answers: dict[tuple[str, str], Answer] = {}
     for reply in sorted(thread.replies, key=lambda reply: (reply.created_at, reply.id)):
@@ -107,11 +121,5 @@ def _marked(question: Question, reply: Reply, answer: Answer) -> datetime | None
 
 
 def history_of(threads: Iterable[Posts]) -> History:
-    """The tables of some threads. Of a thread that comes twice, the later copy stands whole."""
-    latest = {posts.question.id: posts for posts in threads}
-    return History.from_records(record for posts in latest.values() for record in posts)
-
-
-def plain_text(markup: str | None) -> str | None:
-    """A post's HTML as text."""
-    return " ".join(html.unescape(re.sub(r"<[^<>]*>", " ", markup)).split()) if markup else None
+    """The tables of some threads."""
+    return History.from_records(record for posts in threads for record in posts)

@@ -1,64 +1,76 @@
 """Topics saved from `/t/{id}.json`: one a file, a list, JSON Lines, or a folder of these."""
 
-import gzip
 import json
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from whoknows.data.history import History
+from whoknows.data.posts import Deletion
 from whoknows.errors import WhoknowsError
 from whoknows.progress import notice, progress
 from whoknows.sources.sites.categories import Category
 from whoknows.sources.sites.discourse.topics import CategoryList, Topic, thread_of
-from whoknows.sources.sites.payloads import Unreadable, parse
-from whoknows.sources.sites.threads import Posts, history_of, posts_of
+from whoknows.sources.sites.payloads import parse
+from whoknows.sources.sites.threads import Thread, history_of, posts_of
+from whoknows.sources.streams import as_utf8, decode, plain_name, read_chunks
+from whoknows.store.source import Source
 
-_NAMES = re.compile(r"\.(json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
+_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _CATEGORY_FILES = ("site.json", "categories.json")
-_HEAD = 1 << 16
-_DAMAGE = (OSError, EOFError, zlib.error, UnicodeDecodeError)
+_TOPIC_KEY = re.compile(rb'"post_stream"\s*:\s*\{')
+_HEAD = 1 << 20
 
 
 def recognises(path: Path) -> bool:
     """Whether a file, or any file in a folder, holds Discourse topics."""
-    return any(_holds_topics(file) for file in _files(path))
+    try:
+        return any(map(_holds_topics, _files(path)))
+    except (WhoknowsError, OSError):
+        return False
 
 
-def read(path: Path) -> tuple[History, Counter[str]]:
-    """The topics' tables, and how many posts were left out for each reason.
+def read(path: Path) -> Source:
+    """The topics as a source to import.
 
     Topics carry only the number of their category. Its name, and whether it is restricted, come
     from a `site.json` or `categories.json` saved beside them.
     """
-    skipped: Counter[str] = Counter()
+    source = Source(str(path), lacks={("questions", "url"), ("questions", "visibility")})
     categories = _categories(path if path.is_dir() else path.parent)
-    threads: list[Posts] = []
+    threads: dict[int, Thread | None] = {}
+    removed: set[str] = set()
     with progress("Reading topics") as advance:
         for file in filter(_holds_topics, _files(path)):
             for where, value in _values(file):
                 advance(1)
-                try:
-                    threads += _posts(parse(Topic, value, where), categories, skipped)
-                except Unreadable:
+                if not (isinstance(value, dict) and "post_stream" in value):
                     # An archiver also saves the forum's refusals, such as {"errors": [...]}.
-                    if isinstance(value, dict) and "post_stream" in value:
-                        raise
-                    skipped["not a topic"] += 1
+                    source.skipped["not a topic"] += 1
+                    continue
+                topic = parse(Topic, value, where)
+                threads[topic.id] = _thread(topic, categories, source.skipped)
+                removed.update(post.key for post in topic.post_stream.posts if post.removed)
     if categories is None:
+        source.lacks.add(("questions", "category"))
         notice(
             "Saved topics do not say which categories are restricted, so all count as public. "
             "Save the forum's /site.json beside them to name categories and leave those out."
         )
-    return history_of(threads), +skipped
+    kept = [thread for thread in threads.values() if thread is not None]
+    source.parts = [history_of(posts_of(kept, source.skipped))]
+    # An earlier import may hold what has since been hidden, or is only now known to be restricted.
+    removed -= {reply.id for thread in kept for reply in thread.replies}
+    source.deleted = [Deletion(kind="answer", id=key) for key in sorted(removed)] + [
+        Deletion(kind="question", id=str(key)) for key, thread in threads.items() if thread is None
+    ]
+    return source
 
 
-def _posts(
+def _thread(
     topic: Topic, categories: dict[str, Category] | None, skipped: Counter[str]
-) -> list[Posts]:
+) -> Thread | None:
     category = None
     if topic.category_id is not None:
         key = str(topic.category_id)
@@ -66,11 +78,10 @@ def _posts(
             category = Category(id=key, name=f"category-{key}")
         elif (category := categories.get(key)) is None or category.restricted:
             skipped["topic in a restricted category"] += 1
-            return []
-    if (thread := thread_of(topic, category, skipped)) is None:
-        return []
-    skipped["reply missing from the file"] += len(topic.missing())
-    return [posts_of(thread, skipped)]
+            return None
+    if thread := thread_of(topic, category, skipped):
+        skipped["reply missing from the file"] += len(topic.missing())
+    return thread
 
 
 def _categories(folder: Path) -> dict[str, Category] | None:
@@ -83,38 +94,42 @@ def _categories(folder: Path) -> dict[str, Category] | None:
 
 
 def _files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path] if _NAMES.search(path.name) else []
-    return sorted(file for file in path.rglob("*") if _NAMES.search(file.name) and file.is_file())
-
-
-def _open(file: Path) -> IO[str]:
-    opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
-    return opener(file, "rt", encoding="utf-8-sig")
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return [file for file in files if plain_name(file).suffix in _SUFFIXES and file.is_file()]
 
 
 def _holds_topics(file: Path) -> bool:
-    try:
-        with _open(file) as text:
-            return re.search(r'(?<!\\)"post_stream"\s*:', text.read(_HEAD)) is not None
-    except _DAMAGE:
-        return False
+    return _TOPIC_KEY.search(next(as_utf8(read_chunks(file), file), b""), 0, _HEAD) is not None
+
+
+def _lines(file: Path) -> Iterator[bytes]:
+    pieces: list[bytes] = []
+    for chunk in as_utf8(read_chunks(file), file):
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            yield b"".join([*pieces, end])
+            pieces = []
+        pieces.append(rest)
+    yield b"".join(pieces)
 
 
 def _values(file: Path) -> Iterator[tuple[str, Any]]:
     """Each JSON value in a file, or each item if it is a list, with where it stands."""
-    number = 0
-    try:
-        with _open(file) as text:
-            lines = (pair for pair in enumerate(text, 1) if not pair[1].isspace())
-            for count, (number, line) in enumerate(lines):
-                # A first line that is not a whole value begins one that fills the file.
-                whole = count == 0 and not line.rstrip().endswith(("}", "]"))
-                value = json.loads(line + text.read() if whole else line)
-                for item in value if isinstance(value, list) else [value]:
-                    yield f"the topic at line {number} of {file}", item
-    except json.JSONDecodeError as error:
-        line_number = number + error.doc.rstrip().count("\n", 0, error.pos)
-        raise WhoknowsError(f"Line {line_number} of {file} is not JSON: {error.msg}.") from None
-    except (*_DAMAGE, RecursionError) as error:
-        raise WhoknowsError(f"Cannot read {file}: {error}.") from None
+    lines, first = _lines(file), True
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        # A first line that is not a whole value begins one that fills the file.
+        whole = first and not line.rstrip().endswith((b"}", b"]"))
+        text = decode(b"\n".join([line, *lines]) if whole else line, file, number)
+        try:
+            value, first = json.loads(text), False
+        except json.JSONDecodeError as error:
+            place = f"{file}, line {number + error.lineno - 1:,}"
+            raise WhoknowsError(f"{place}: this is not JSON ({error.msg}).") from None
+        except (RecursionError, ValueError):
+            raise WhoknowsError(f"{file}, line {number:,}: too deep or too long a value.") from None
+        if isinstance(value, list):
+            yield from ((f"item {n:,} of {file}", item) for n, item in enumerate(value, 1))
+        else:
+            yield f"line {number:,} of {file}", value

@@ -9,7 +9,7 @@ from pydantic import Field
 from whoknows.data.posts import PUBLIC, Person, Question
 from whoknows.sources.sites.categories import Category
 from whoknows.sources.sites.payloads import Payload, Time
-from whoknows.sources.sites.threads import Reply, Thread, plain_text
+from whoknows.sources.sites.threads import Reply, Thread
 
 REGULAR, WHISPER = 1, 4
 _LIKE = 2
@@ -34,6 +34,11 @@ class Post(Payload):
     deleted_at: str | None = None
     accepted_answer: bool | None = None
     actions_summary: list[Action] = Field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        """Its id as an answer. A bare number could be taken for a topic's."""
+        return f"p{self.id}"
 
     @property
     def author(self) -> Person | None:
@@ -96,13 +101,18 @@ class ListedCategory(Payload):
 class CategoryList(Payload):
     categories: list[ListedCategory]
 
-    def flattened(self) -> list[Category]:
-        """Every category, a subcategory named as `parent/child`."""
+    def by_id(self) -> dict[int, ListedCategory]:
+        """Every category, at whatever depth it is listed."""
         listed, queue = {}, list(self.categories)
         while queue:
             category = queue.pop()
             listed[category.id] = category
             queue += category.subcategory_list
+        return listed
+
+    def flattened(self) -> list[Category]:
+        """Every category, a subcategory named as `parent/child`."""
+        listed = self.by_id()
         return [_category(listed[key], listed) for key in sorted(listed)]
 
 
@@ -144,14 +154,13 @@ def thread_of(
         id=str(topic.id),
         created_at=topic.created_at,
         title=topic.title,
-        body=plain_text(first.cooked),
         tags=tuple(tag if isinstance(tag, str) else tag.name for tag in topic.tags or ()),
         category=category.name if category else None,
         url=f"{site_url}/t/{topic.slug or 'topic'}/{topic.id}" if site_url else None,
         visibility=category.visibility if category else PUBLIC,
         closed=topic.closed or topic.archived,
     )
-    return Thread(question, first.author, replies)
+    return Thread(question, first.author, replies, first.cooked)
 
 
 def _why_left_out(topic: Topic, first: Post | None) -> str | None:
@@ -164,8 +173,7 @@ def _why_left_out(topic: Topic, first: Post | None) -> str | None:
 
 def _reply(post: Post, solution: int | None) -> Reply:
     return Reply(
-        # Topics and posts are numbered apart, so a bare number could be taken for a topic.
-        id=f"p{post.id}",
+        id=post.key,
         author=post.author,
         created_at=post.created_at,
         score=sum(action.count for action in post.actions_summary if action.id == _LIKE),

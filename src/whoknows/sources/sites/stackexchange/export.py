@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,14 +12,15 @@ from typing import Any
 from pydantic import ConfigDict
 from pydantic.alias_generators import to_camel
 
-from whoknows.data.history import History
 from whoknows.data.posts import Person, Question
 from whoknows.errors import WhoknowsError
 from whoknows.sources.sites.payloads import Payload, Shape, Time, parse
-from whoknows.sources.sites.threads import Reply, Thread, history_of, plain_text, posts_of
+from whoknows.sources.sites.threads import Reply, Thread, history_of, posts_of
+from whoknows.sources.streams import DAMAGE, check_expansion
+from whoknows.store.source import Source
 
 _Member = Path | zipfile.Path
-_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (*DAMAGE, ValueError, RuntimeError)
 
 
 class _Post(Payload):
@@ -62,8 +62,8 @@ def recognises(path: Path) -> bool:
         return False
 
 
-def read(path: Path) -> tuple[History, Counter[str]]:
-    """The export's tables, and how many posts were left out for each reason.
+def read(path: Path) -> Source:
+    """The export as a source to import.
 
     `accounts.json`, which holds e-mail addresses, is never opened.
     """
@@ -100,9 +100,10 @@ def read(path: Path) -> tuple[History, Counter[str]]:
             )
             for answer in answers.pop(post.id, ())
         ]
-        threads.append(posts_of(Thread(_question(post), owner(post), replies), skipped))
+        threads.append(Thread(_question(post), owner(post), replies, post.body))
     skipped["answer to a missing question"] += sum(map(len, answers.values()))
-    return history_of(threads), +skipped
+    parts = [history_of(posts_of(threads, skipped))]
+    return Source(str(path), parts, complete=True, skipped=skipped, lacks={("questions", "url")})
 
 
 def _question(post: _Post) -> Question:
@@ -110,7 +111,7 @@ def _question(post: _Post) -> Question:
         id=post.id,
         created_at=post.creation_date,
         title=post.title,
-        body=plain_text(post.body) or post.body_markdown,
+        body=post.body_markdown,
         tags=tuple(post.tags.split("|") if isinstance(post.tags, str) else post.tags or ()),
         closed=bool(post.closed_date) or (post.post_state or "").lower() == "closed",
     )
@@ -132,6 +133,9 @@ def _members(path: Path) -> Iterator[dict[str, _Member]]:
 
 def _items(member: _Member, shape: type[Shape]) -> list[Shape]:
     try:
+        if isinstance(member, zipfile.Path):
+            entry = member.root.getinfo(member.at)
+            check_expansion(member, entry.compress_size, entry.file_size)
         items: Any = json.loads(member.read_bytes())
     except _DAMAGE as error:
         raise WhoknowsError(f"Cannot read {member}: {error}.") from None

@@ -1,0 +1,1 @@
+"""Invitations that the connected site itself carries."""

@@ -1,0 +1,289 @@
+"""The one HTTP client for sites: it retries, obeys rate limits and keeps tokens on their host."""
+
+import json
+import logging
+import math
+import ssl
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from functools import cache
+from typing import Any
+
+import httpx
+
+from whoknows.errors import WhoknowsError
+from whoknows.progress import notice
+
+#: Seconds before each retry. The first is at once, since idle connections are often dropped.
+RETRY_WAITS: tuple[float, ...] = (0, 1, 2, 4, 8, 16)
+#: How often in a row a site may say "later" about one request.
+MAX_THROTTLES = 10
+#: GitHub's hourly limit is waited out. Stack Exchange's daily one is not.
+MAX_WAIT = 65 * 60
+MAX_REPLY_BYTES = 64 << 20
+_MAX_REDIRECTS = 5
+_BRIEF_WAIT = 2
+_NOTABLE_WAIT = 15
+
+
+class SiteError(WhoknowsError):
+    """The site turned a request down."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Unavailable(SiteError):
+    """The site failed, and may not fail next time."""
+
+
+class Unreachable(Unavailable):
+    """No connection was made, so the site has seen nothing of the request."""
+
+
+class InDoubt(WhoknowsError):
+    """A write broke off, and the site may or may not have carried it out."""
+
+
+class Throttled(SiteError):
+    """The site takes no requests for some seconds."""
+
+    def __init__(self, host: str, seconds: float) -> None:
+        super().__init__(f"{host} asks for a pause of {_duration(seconds)}.", 429)
+        self.seconds = seconds
+
+
+class Stopped(Exception):
+    """The caller asked for the work to end."""
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    """A site's reply. `body` is None unless it is JSON."""
+
+    status: int
+    headers: httpx.Headers
+    body: Any
+
+    def field(self, name: str) -> Any:
+        """A field of the body, if that is an object which has it."""
+        return self.body.get(name) if isinstance(self.body, dict) else None
+
+
+def now() -> float:
+    """Seconds since 1970."""
+    return time.time()
+
+
+def sleep(seconds: float, stop: threading.Event) -> None:
+    """Wait, but no longer than until `stop` is set."""
+    stop.wait(seconds)
+
+
+class Client:
+    """JSON over HTTP to one origin. Threads may share it, and then share its pauses.
+
+    A subclass reads its site's own ways to say "later" and "no" in `judge` and `complaint`.
+    """
+
+    #: The least time between two requests, in seconds.
+    interval: float = 0
+
+    def __init__(
+        self,
+        base: str,
+        headers: Mapping[str, str] | None = None,
+        params: Mapping[str, str] | None = None,
+        token: str | None = None,
+    ) -> None:
+        try:
+            self.base, self.host = base, httpx.URL(base).netloc.decode()
+        except httpx.InvalidURL as error:
+            raise WhoknowsError(f"That address cannot be used: {error}.") from None
+        self.headers, self.params, self.token = dict(headers or {}), dict(params or {}), token
+        self.stop = threading.Event()
+        self._http = httpx.Client(
+            headers={"Accept": "application/json", "User-Agent": "whoknows"},
+            timeout=httpx.Timeout(30, connect=10),
+            verify=_certificates(),
+        )
+        self._not_before = 0.0
+        self._answered = False
+
+    def close(self) -> None:
+        """Close the connections."""
+        self._http.close()
+
+    def pause(self, seconds: float) -> None:
+        """Send nothing for this long."""
+        self._not_before = max(self._not_before, now() + seconds)
+
+    def read(
+        self,
+        path: str,
+        params: Mapping[str, Any] | None = None,
+        body: Any = None,
+        *,
+        patient: bool = True,
+    ) -> Any:
+        """Make a request that changes nothing: a GET, or with a `body` a POST.
+
+        Failures are retried and pauses are waited out, unless `patient` is false.
+        """
+        method = "GET" if body is None else "POST"
+        failures = throttles = 0
+        while True:
+            self._wait(MAX_WAIT if patient else _BRIEF_WAIT, self.stop if patient else None)
+            try:
+                return self._attempt(method, path, params, body, throttles)
+            except Throttled:
+                throttles += 1
+                if throttles > MAX_THROTTLES:
+                    raise
+            except Unavailable as error:
+                # A host that has never answered is more likely a slip of the finger than down.
+                unknown = isinstance(error, Unreachable) and not self._answered
+                if failures >= (1 if unknown or not patient else len(RETRY_WAITS)):
+                    raise
+                sleep(RETRY_WAITS[failures], self.stop)
+                failures += 1
+
+    def write(self, method: str, path: str, body: Any) -> Any:
+        """Make a request that changes something, once."""
+        self._wait(_BRIEF_WAIT, None)
+        try:
+            return self._attempt(method, path, None, body, 0)
+        except Unreachable:
+            raise
+        except Unavailable as error:
+            raise InDoubt(str(error)) from None
+
+    def judge(self, response: Response, throttles: int) -> None:
+        """Raise if a reply is a refusal. `throttles` counts this request's earlier pauses."""
+        wait = retry_after(response.headers)
+        if response.status == 429 or (response.status == 503 and wait is not None):
+            raise Throttled(self.host, min(10 * 2**throttles, 300) if wait is None else wait)
+        if response.status >= 500 or response.status == 408:
+            raise Unavailable(self.describe(response), response.status)
+        if response.status >= 300:
+            raise SiteError(self.describe(response), response.status)
+
+    def complaint(self, response: Response) -> object:
+        """What the site says is wrong."""
+        return response.field("errors") or response.field("message")
+
+    def describe(self, response: Response) -> str:
+        """A refusal in one line, without the token even if the site repeats it."""
+        said = self.complaint(response) or ""
+        text = "; ".join(map(str, said)) if isinstance(said, list) else str(said)
+        text = " ".join(self._redact(text).split())[:300].rstrip(".")
+        hint = " Check the token and its permissions." if response.status in (401, 403) else ""
+        return f"{self.host} answered {response.status}{text and ': '}{text}.{hint}"
+
+    def _redact(self, text: str) -> str:
+        return text.replace(self.token, "[token]") if self.token else text
+
+    def _wait(self, longest: float, stop: threading.Event | None) -> None:
+        while not (stop and stop.is_set()):
+            if (seconds := self._not_before - now()) <= 0:
+                return
+            if seconds > longest:
+                raise Throttled(self.host, seconds)
+            if seconds >= _NOTABLE_WAIT:
+                notice(f"Waiting {_duration(seconds)} for the rate limit of {self.host}.")
+            sleep(seconds, stop or threading.Event())
+        raise Stopped
+
+    def _attempt(
+        self, method: str, path: str, params: Mapping[str, Any] | None, body: Any, throttles: int
+    ) -> Any:
+        url = httpx.URL(self.base + path, params={**self.params, **(params or {})} or None)
+        response = self._exchange(method, url, body)
+        for _ in range(_MAX_REDIRECTS if method == "GET" else 0):
+            if response.status // 100 != 3 or "location" not in response.headers:
+                break
+            url = self._follow(url, response.headers["location"])
+            response = self._exchange(method, url, body)
+        try:
+            self.judge(response, throttles)
+        except Throttled as error:
+            self.pause(error.seconds)
+            raise
+        if response.body is None:
+            # A maintenance page or a sign-in form, or JSON that was cut off.
+            raise Unavailable(f"{self.host} did not answer {path or '/'} with JSON.", 200)
+        return response.body
+
+    def _follow(self, url: httpx.URL, location: str) -> httpx.URL:
+        target = url.join(location)
+        same = (target.scheme, target.netloc) == (url.scheme, url.netloc)
+        if not same:
+            place = self._redact(f"{target.scheme}://{target.netloc.decode()}")
+            raise SiteError(
+                f"{url.scheme}://{self.host} redirects to {place}, which is not followed. "
+                "If the site is there, use that address.",
+                301,
+            )
+        return target
+
+    def _exchange(self, method: str, url: httpx.URL, body: Any) -> Response:
+        self.pause(self.interval)
+        content = bytearray()
+        try:
+            with self._http.stream(method, url, headers=self.headers, json=body) as reply:
+                self._answered = True
+                for chunk in reply.iter_bytes():
+                    content += chunk
+                    if len(content) > MAX_REPLY_BYTES:
+                        limit = f"{MAX_REPLY_BYTES >> 20} MB"
+                        raise SiteError(f"{self.host} sent a reply of more than {limit}.")
+        except httpx.RequestError as error:
+            cause = self._redact(str(error) or type(error).__name__).rstrip(".")
+            unconnected = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            kind = Unreachable if unconnected else Unavailable
+            raise kind(f"Cannot reach {self.host}: {cause}.") from None
+        try:
+            return Response(reply.status_code, reply.headers, json.loads(content))
+        except (ValueError, RecursionError):
+            return Response(reply.status_code, reply.headers, None)
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def retry_after(headers: httpx.Headers) -> float | None:
+    """The seconds that `Retry-After` asks for. It holds a number or a date."""
+    value = headers.get("retry-after", "")
+    try:
+        seconds = float(value)
+    except ValueError:
+        try:
+            seconds = parsedate_to_datetime(value).timestamp() - now()
+        except ValueError:
+            return None
+    return max(seconds, 0) if math.isfinite(seconds) else None
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.0f} hours"
+
+
+def _hide_key(record: logging.LogRecord) -> bool:
+    """HTTPX logs each address, and Stack Exchange takes its key in the address."""
+    if isinstance(record.args, tuple):
+        record.args = tuple(
+            part.copy_remove_param("key") if isinstance(part, httpx.URL) else part
+            for part in record.args
+        )
+    return True
+
+
+logging.getLogger("httpx").addFilter(_hide_key)
