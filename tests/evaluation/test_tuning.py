@@ -19,8 +19,14 @@ def test_tuning_leaves_a_poor_default_for_a_better_setting(timeline, monkeypatch
 
 
 def test_defaults_stand_without_a_clear_gain(timeline, monkeypatch):
-    monkeypatch.setattr(RecentRouter, "grid", {"half_life_days": (0.05, 14.001)})
+    monkeypatch.setattr(RecentRouter, "grid", lambda _: {"half_life_days": (0.05, 14.001)})
     assert best_settings("recent", timeline) == {}
+
+
+def test_fixed_settings_are_kept_and_sgd_has_its_learning_rate_tuned(timeline):
+    router = tuned("t-mf", timeline, folds=1, solver="sgd", factors=2, regularisation=0.5, epochs=5)
+    assert (router.settings.factors, router.settings.regularisation) == (2, 0.5)
+    assert router.settings.learning_rate in router.grid()["learning_rate"]
 
 
 def test_there_may_be_nothing_to_tune_or_to_tune_on(timeline):

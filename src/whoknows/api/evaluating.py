@@ -15,11 +15,9 @@ from whoknows.progress import notice
 from whoknows.report.tables import check_format, write_table
 from whoknows.store.workspace import Workspace
 
-DEFAULT_MODELS = ("recent", "tcte-qr", "t-bger", "live")
-
 
 def evaluate(
-    models: str | Sequence[str] = DEFAULT_MODELS,
+    models: str | Sequence[str] | None = None,
     *,
     start: TimeLike | None = None,
     until: TimeLike | None = None,
@@ -33,6 +31,7 @@ def evaluate(
 ) -> pl.DataFrame:
     """Backtest routers on the questions asked in [start, until), with one row for each.
 
+    The default models are live, recent, indegree and tcte-qr.
     `runs` is a folder for `<model>.trec` files, and `out` a .csv, .md or .tex file for the table.
     `cluster` is the address of a Dask scheduler.
     """

@@ -14,14 +14,13 @@ from whoknows.progress import notice
 from whoknows.report.page import render_report
 from whoknows.store.workspace import Workspace
 
-DEFAULT_MODELS = ("live", "recent", "indegree", "tcte-qr")
 _FEWEST_SOLVED = 30
 
 
 def write_report(
     out: Path | str = "report.html",
     *,
-    models: str | Sequence[str] = DEFAULT_MODELS,
+    models: str | Sequence[str] | None = None,
     start: TimeLike | None = None,
     until: TimeLike | None = None,
     truth: str | None = None,

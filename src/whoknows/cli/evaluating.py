@@ -58,7 +58,7 @@ def evaluate(
     from whoknows.api import evaluating
 
     table = evaluating.evaluate(
-        evaluating.DEFAULT_MODELS if models is None else models,
+        models,
         start=start,
         until=until,
         protocol=protocol,

@@ -36,7 +36,7 @@ def report(
 
     path = reporting.write_report(
         out,
-        models=reporting.DEFAULT_MODELS if models is None else models,
+        models=models,
         start=start,
         until=until,
         truth=truth,

@@ -15,9 +15,13 @@ from whoknows.routers.registry import router_class
 from whoknows.store.models import MANIFEST
 from whoknows.store.workspace import Workspace
 
+DEFAULT_MODELS = ("live", "recent", "indegree", "tcte-qr")
 
-def router_names(models: str | Sequence[str]) -> list[str]:
-    """The distinct names in a list, or in `a,b,c`, each checked."""
+
+def router_names(models: str | Sequence[str] | None) -> list[str]:
+    """The distinct names in a list, or in `a,b,c`, each checked. None means the defaults."""
+    if models is None:
+        return list(DEFAULT_MODELS)
     listed = models.split(",") if isinstance(models, str) else models
     names = list(dict.fromkeys(name.strip().lower() for name in listed if name.strip()))
     if not names:
@@ -75,7 +79,8 @@ def _router_before(workspace: Workspace, trial: Trial, name: str) -> tuple[Route
     saved = kind.load(folder)
     if not saved.tuned or saved.trained[1] <= trial.start:
         return saved, []
-    settings = best_settings(name, trial.timeline.before(trial.start))
+    fixed = saved.settings.model_dump(exclude=set(saved.grid()))
+    settings = best_settings(name, trial.timeline.before(trial.start), **fixed)
     return kind(**settings), [
         f"The saved {name} model was tuned on posts from after {day(trial.start)}, "
         "so it was tuned again on earlier ones."

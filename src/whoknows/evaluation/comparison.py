@@ -51,7 +51,7 @@ def compare(trial: Trial, runs: Mapping[str, Run]) -> pl.DataFrame:
         for metric, series in values.items():
             row[f"{metric}_low"], row[f"{metric}_high"] = bootstrap_interval(series)
         rows.append(row | verdicts[name])
-    types = {"ece@5": pl.Float64, "p_value": pl.Float64, "beats": pl.List(pl.String)}
+    types = {"ece@5": pl.Float64(), "p_value": pl.Float64(), "beats": pl.List(pl.String)}
     return pl.DataFrame(rows, schema_overrides=types)
 
 

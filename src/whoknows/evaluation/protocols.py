@@ -35,6 +35,7 @@ class Truth:
     @classmethod
     def of(cls, timeline: Timeline, rows: range, kind: str) -> Self:
         """Who wrote each question's accepted answer, or `any` answer. The asker never counts."""
+        answers: np.ndarray
         if kind == "accepted":
             answers = timeline.accepted[rows.start : rows.stop]
             answers = answers[answers != UNKNOWN]

@@ -94,10 +94,10 @@ class _Bench:
         counts = {
             "questions": len(self.training.asked_at),
             "answers": len(self.training.answered_at),
-            "answerers": np.count_nonzero(answer_counts(self.training)),
+            "answerers": int(np.count_nonzero(answer_counts(self.training))),
             "tags": len(self.training.tags),
         }
-        return pl.DataFrame({"what": list(counts), "count": list(map(int, counts.values()))})
+        return pl.DataFrame({"what": list(counts), "count": list(counts.values())})
 
     def routers(self) -> pl.DataFrame:
         runs = parallel_map(lambda name: self._run(self.trial, name), _COMPARED)

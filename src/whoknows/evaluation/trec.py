@@ -36,8 +36,8 @@ def strictly_falling(scores: NDArray[np.float32]) -> NDArray[np.float32]:
     # A float's bits, with the sign moved outside, count the floats between it and zero.
     steps = np.abs(scores).view(np.int32) * np.where(scores < 0, -1, 1)
     places = np.arange(scores.shape[1])
-    steps = np.minimum.accumulate(steps + places, axis=1) - places
-    return np.copysign(np.abs(steps).astype(np.int32).view(np.float32), steps, dtype=np.float32)
+    parted = np.minimum.accumulate(steps + places, axis=1) - places
+    return np.copysign(np.abs(parted).astype(np.int32).view(np.float32), parted, dtype=np.float32)
 
 
 def _ids(vocabulary: Vocabulary) -> pl.Series:

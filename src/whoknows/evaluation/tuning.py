@@ -15,51 +15,58 @@ from whoknows.routers.batch import BatchRouter
 from whoknows.routers.registry import create_router
 
 FOLDS = 4
-#: A larger site is tuned on its newest questions, since tuning fits a hundred models.
+#: A larger site is tuned on its newest questions, since tuning fits dozens of models.
 _MOST_QUESTIONS = 500_000
-_AT_ONCE = 16  # settings tried between two reports of progress
+
+Option = dict[str, Any]
 
 
-def tuned(name: str, timeline: Timeline, folds: int = FOLDS) -> BatchRouter:
+def tuned(name: str, timeline: Timeline, folds: int = FOLDS, **fixed: Any) -> BatchRouter:
     """The router with the settings that validate best, fitted on the whole timeline."""
-    router = _batch_router(name, **best_settings(name, timeline, folds)).fit(timeline)
-    router.tuned = bool(router.grid)
+    router = _batch_router(name, best_settings(name, timeline, folds, **fixed)).fit(timeline)
+    router.tuned = bool(router.grid())
     return router
 
 
-def best_settings(name: str, timeline: Timeline, folds: int = FOLDS) -> dict[str, Any]:
-    """The settings in the router's grid with the best MRR over `folds` recent stretches of time.
+def best_settings(name: str, timeline: Timeline, folds: int = FOLDS, **fixed: Any) -> Option:
+    """The `fixed` settings, and those of the router's grid that beat its defaults.
 
-    Each fold is ranked by a model of what came before it, since folds drawn at random would train
-    on the future. Every reply counts as a hit, which also suits sites that mark no solutions. The
-    defaults stand unless others beat them by more than the standard error of the difference.
+    The folds are recent stretches of time, each ranked by a model of what came before it, since
+    folds drawn at random would train on the future. The measure is MRR with every reply as a hit,
+    which also suits sites that mark no solutions. Settings are tried one after another, and a
+    value is taken only if it gains more than the standard error of the gain.
     """
-    grid = _batch_router(name).grid
+    if folds < 1:
+        raise WhoknowsError("Tuning needs at least one fold.")
+    default = _batch_router(name, fixed)
+    grid = {key: values for key, values in default.grid().items() if key not in fixed}
     trials = _folds(timeline.before(timeline.now), folds) if grid else []
     if not trials:
-        return {}
-    options = [{}, *(dict(zip(grid, values, strict=True)) for values in product(*grid.values()))]
+        return fixed
+    best, to_beat = fixed, _validate(name, [fixed], trials)[0]
+    with progress(f"Tuning {name}", len(grid)) as advance:
+        for key, values in grid.items():
+            options = [best | {key: v} for v in values if v != getattr(default.settings, key)]
+            gains = _validate(name, options, trials) - to_beat
+            winner = int(gains.mean(axis=1).argmax())
+            if gains[winner].mean() > gains[winner].std() / np.sqrt(len(to_beat)):
+                best, to_beat = options[winner], to_beat + gains[winner]
+            advance(1)
+    return best
 
-    def validate(settings: dict[str, Any]) -> np.ndarray:
-        router = _batch_router(name, **settings)
-        return np.concatenate(
-            [reciprocal_ranks(t.truth.hits(t.run(router).people))[t.scored] for t in trials]
-        )
 
-    results = []
-    with progress(f"Tuning {name}", len(options)) as advance:
-        for first in range(0, len(options), _AT_ONCE):
-            results += parallel_map(validate, options[first : first + _AT_ONCE])
-            advance(_AT_ONCE)
-    gains = np.array(results) - results[0]
-    best = int(gains.mean(axis=1).argmax())
-    error = gains[best].std() / np.sqrt(gains.shape[1])
-    return options[best] if gains[best].mean() > error else {}
+def _validate(name: str, options: list[Option], trials: list[Trial]) -> np.ndarray:
+    """Options-by-questions reciprocal ranks."""
+
+    def fold(job: tuple[int, int]) -> np.ndarray:
+        router, trial = _batch_router(name, options[job[0]]), trials[job[1]]
+        return reciprocal_ranks(trial.truth.hits(trial.run(router).people))[trial.scored]
+
+    jobs = product(range(len(options)), range(len(trials)))
+    return np.concatenate(parallel_map(fold, jobs)).reshape(len(options), -1)
 
 
 def _folds(timeline: Timeline, folds: int) -> list[Trial]:
-    if folds < 1:
-        raise WhoknowsError("Tuning needs at least one fold.")
     if len(timeline.asked_at) > _MOST_QUESTIONS:
         since = int(timeline.asked_at[-_MOST_QUESTIONS])
         timeline = Timeline.of(timeline.history, since).before(timeline.now)
@@ -69,7 +76,7 @@ def _folds(timeline: Timeline, folds: int) -> list[Trial]:
     return [trial for trial in trials if len(trial.scored)]
 
 
-def _batch_router(name: str, **settings: Any) -> BatchRouter:
+def _batch_router(name: str, settings: Option) -> BatchRouter:
     router = create_router(name, **settings)
     if not isinstance(router, BatchRouter):
         raise WhoknowsError(f"The {name} router is trained, not tuned.")

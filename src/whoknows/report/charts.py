@@ -79,8 +79,16 @@ def rates_by_topic(axes: Axes, rates: pl.DataFrame, names: Sequence[str]) -> Non
     set_height(axes, 1 + 0.34 * len(rows))
     axes.hlines(rows, lines[0]["low"], lines[0]["high"], color=colour(0), alpha=0.2, linewidth=7)
     for place, line in enumerate(lines):
-        style = {"color": colour(place), "zorder": 20 - place, "ms": 5.5 if place else 7}
-        axes.plot(line["rate"], rows, "osD^v"[place % 5], label=line["model"][0], **style)
+        marker, size = "osD^v"[place % 5], 5.5 if place else 7
+        axes.plot(
+            line["rate"],
+            rows,
+            marker,
+            label=line["model"][0],
+            color=colour(place),
+            ms=size,
+            zorder=20 - place,
+        )
     sizes = lines[0].select("group", "questions").iter_rows()
     axes.set_yticks(rows, [f"{shortened(names[t], 40)} ({n:,})" for t, n in sizes], fontsize=9)
     axes.set_ylim(len(rows) - 0.5, -0.5)

@@ -5,7 +5,7 @@ import threading
 import warnings
 from collections.abc import Callable
 from functools import wraps
-from typing import Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec
 
 import matplotlib
 from markupsafe import Markup
@@ -19,7 +19,7 @@ INK, MUTED, GRID = "#1c2430", "#5b6675", "#e3e7ec"
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#7a5195", "#8c6d31")
 WIDTH = 8.6  # inches
 
-_STYLE = {
+_STYLE: dict[Any, object] = {
     # Text stays text, set in the reader's own fonts, and a dollar sign starts no formula.
     "svg.fonttype": "none",
     "text.parse_math": False,

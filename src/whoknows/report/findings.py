@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -57,7 +58,11 @@ def _rates(groups: pl.DataFrame, found: Found) -> pl.DataFrame:
         if len(questions) >= _FEWEST_QUESTIONS
         for model, hits in found.items()
     ]
-    columns = {"group": groups["group"].dtype, "model": pl.String, "questions": pl.Int64}
+    columns: dict[str, Any] = {
+        "group": groups["group"].dtype,
+        "model": pl.String,
+        "questions": pl.Int64,
+    }
     columns |= dict.fromkeys(("rate", "low", "high"), pl.Float64)
     return pl.DataFrame(rows, schema=columns, orient="row")
 

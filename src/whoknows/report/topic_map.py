@@ -37,7 +37,8 @@ def topic_map(axes: Axes, graph: TagGraph, topics: Topics, tags: Vocabulary) -> 
         centre = np.array([topic % columns + 0.5, topic // columns + 0.45]) * (width, _CELL_HEIGHT)
         places[members] = centre + _WHEEL[: len(members)]
         areas = 25 + 520 * topics.uses[members] / topics.uses.max()
-        axes.scatter(*places[members].T, areas, colour(topic), alpha=0.9, lw=0, zorder=2)
+        x, y = places[members].T
+        axes.scatter(x, y, areas, color=colour(topic), alpha=0.9, lw=0, zorder=2)
         for rank, (tag, area) in enumerate(zip(members, areas, strict=True)):
             label = shortened(tags.name(tag), 26)
             axes.annotate(

@@ -76,7 +76,7 @@ def activity(
     return matrix
 
 
-def overall_activity(timeline: Timeline, window: Window | None) -> NDArray[np.float64]:
+def overall_activity(timeline: Timeline, window: Window | None) -> np.ndarray:
     """Each person's discounted count of well-received answers, whatever their subject."""
     counted = well_received(timeline)
     weights = discounts(timeline.answered_at[counted], timeline.now, window)

@@ -23,6 +23,7 @@ from whoknows.routers.ranking import choose, top_k, unknown_tag_notices
 from whoknows.store.models import load_model, save_model
 
 Arrays = dict[str, np.ndarray]
+Grid = dict[str, tuple[object, ...]]
 Flags = NDArray[np.bool_]
 Ranked = tuple[NDArray[np.int32], NDArray[np.float32]]
 
@@ -45,8 +46,6 @@ class BatchRouter(Router):
     """
 
     settings_type: ClassVar[type[Settings]] = Settings
-    #: The values that tuning tries for each setting.
-    grid: ClassVar[dict[str, tuple[object, ...]]] = {}
 
     def __init__(self, **settings: Any) -> None:
         try:
@@ -60,6 +59,10 @@ class BatchRouter(Router):
         self.sites: list[str] = []  #: where it was trained, if the caller knows
         self.trained = (0, 0)  #: the times [from, until) of the posts that it was fitted on
         self.tuned = False  #: whether those posts also chose its settings
+
+    def grid(self) -> Grid:
+        """The values that tuning tries for each setting, in the order that it tries them."""
+        return {}
 
     @abstractmethod
     def _learn(self, timeline: Timeline, eligible: Flags) -> Arrays:

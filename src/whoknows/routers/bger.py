@@ -1,13 +1,11 @@
 """t-BGER: expertise spread along the graph of people and tags, with no factorisation."""
 
-from typing import ClassVar
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
 from whoknows.routers.activity import Window
-from whoknows.routers.batch import Arrays, Settings
+from whoknows.routers.batch import Arrays, Grid, Settings
 from whoknows.routers.profiles import ProfileRouter, packed, unpacked
 
 
@@ -28,7 +26,9 @@ class DiffusionRouter(ProfileRouter):
 
     name = "t-bger"
     settings_type = DiffusionSettings
-    grid: ClassVar = {"window": ("day", "week", "month")}
+
+    def grid(self) -> Grid:
+        return {"window": ("day", "week", "month")}
 
     def _learn_profiles(self, matrix: sparse.csr_array) -> Arrays:
         outward = matrix.T.tocsr()

@@ -1,7 +1,5 @@
 """The baseline that is hard to beat: whoever has been answering lately."""
 
-from typing import ClassVar
-
 import numpy as np
 from numba import njit
 from pydantic import Field
@@ -15,6 +13,7 @@ from whoknows.routers.batch import (
     Arrays,
     BatchRouter,
     Flags,
+    Grid,
     Settings,
     best_of_rows,
     empty_lists,
@@ -35,7 +34,9 @@ class RecentRouter(BatchRouter):
 
     name = "recent"
     settings_type = RecentSettings
-    grid: ClassVar = {"half_life_days": (3.0, 7.0, 14.0, 30.0, 90.0)}
+
+    def grid(self) -> Grid:
+        return {"half_life_days": (3.0, 7.0, 14.0, 30.0, 90.0)}
 
     def _learn(self, timeline: Timeline, eligible: Flags) -> Arrays:
         known = timeline.answerer != UNKNOWN

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from whoknows.data.timeline import Timeline
 from whoknows.routers.activity import Window
-from whoknows.routers.batch import Arrays, Settings
+from whoknows.routers.batch import Arrays, Grid, Settings
 from whoknows.routers.factorisation import Solver, factorise
 from whoknows.routers.profiles import ProfileRouter
 from whoknows.topics.communities import Algorithm, Topics
@@ -24,11 +24,11 @@ class FactorSettings(Settings):
     """The factorisation's settings. The size and the regularisation are the paper's."""
 
     solver: Solver = "als"
-    factors: int = Field(10, ge=1, le=1_000)
+    factors: int = Field(default=10, ge=1, le=1_000)
     regularisation: PositiveFloat = 0.01
     epochs: PositiveInt | None = None
     learning_rate: PositiveFloat = 0.05  #: for SGD only
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
 
 
 class TopicSettings(FactorSettings):
@@ -50,7 +50,10 @@ class TagFactorRouter(ProfileRouter):
 
     name = "t-mf"
     settings_type: ClassVar[type[Settings]] = FactorSettings
-    grid: ClassVar = {"factors": (2, 10, 20), "regularisation": (0.01, 0.1, 1.0)}
+
+    def grid(self) -> Grid:
+        rates: Grid = {"learning_rate": (0.005, 0.05, 0.2)} if self.settings.solver == "sgd" else {}
+        return {"factors": (3, 10, 20), "regularisation": (0.001, 0.01, 0.1)} | rates
 
     @property
     def _window(self) -> Window | None:
@@ -97,7 +100,9 @@ class TemporalTopicRouter(TopicRouter):
 
     name = "tcte-qr"
     settings_type = TemporalSettings
-    grid: ClassVar = TopicRouter.grid | {"window": ("day", "week", "month")}
+
+    def grid(self) -> Grid:
+        return {"window": ("day", "week", "month")} | super().grid()
 
 
 def find_topics(timeline: Timeline, settings: TopicSettings) -> tuple[TagGraph, Topics]:
