@@ -224,7 +224,7 @@ def _candidate(expert: Expert) -> Candidate:
 
 def _named(person: str, label: str, expert: Expert | None) -> Candidate:
     known = _candidate(expert) if expert else Candidate(person, None)
-    return replace(known, named=True, reasons=(f"Named as an expert on {label}", *known.reasons))
+    return known._replace(named=True, reasons=(f"Named as an expert on {label}", *known.reasons))
 
 
 def _skipped(objections: Sequence[str | None], seats: int) -> dict[str, int]:

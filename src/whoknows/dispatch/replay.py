@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain, islice
 
 import numpy as np
 
@@ -12,13 +13,14 @@ from whoknows.data.posts import Question
 from whoknows.data.timeline import Timeline
 from whoknows.data.times import DAY
 from whoknows.data.vocabulary import UNKNOWN
-from whoknows.dispatch.choosing import Request, choose
+from whoknows.dispatch.choosing import Request, choose, room
 from whoknows.dispatch.rules import Candidate, Rules, caps_of
 from whoknows.dispatch.settings import Policy
 from whoknows.routers.base import Run
 from whoknows.store.ledger import Invitation, Load
 from whoknows.store.preferences import Preference
 
+_SPARE = 5
 CAVEAT = (
     "A hit is an invited person who answered although nobody asked them. History cannot show "
     "what an invitation would have changed: set policy.hold_back to measure that."
@@ -125,20 +127,30 @@ class Replay:
         )
 
     def _invite(self, threads: list[_Thread], now: int) -> None:
-        seats = [(one, self._rules.seats(one.invitations, None, now).free) for one in threads]
+        rules, loads = self._rules, dict[str, Load]()
+        caps = caps_of(rules.policy, Preference())
+        seats = [(one, rules.seats(one.invitations, None, now).free) for one in threads]
         needy = [(thread, free) for thread, free in seats if free]
-        requests = [
-            Request(one.question.id or "", free, len(one.invitations), self._candidates(one, now))
-            for one, free in needy
-        ]
-        people = {candidate.id for request in requests for candidate in request.candidates}
-        loads = {
-            person: Load(*(len(sent) - bisect_right(sent, now - days * DAY) for days in (1, 7)))
-            for person in people
-            if (sent := self._sent.get(person))
-        }
-        caps = dict.fromkeys(people, caps_of(self._rules.policy, Preference()))
-        chosen = choose(self._rules, requests, caps, loads, {})
+
+        def has_room(candidate: Candidate) -> bool:
+            if candidate.id not in loads:
+                sent = self._sent.get(candidate.id, [])
+                day, week = (len(sent) - bisect_right(sent, now - days * DAY) for days in (1, 7))
+                loads[candidate.id] = Load(day, week)
+            return room(caps, loads[candidate.id]) > 0
+
+        if not needy:
+            return
+        # However the batch is shared out, a question's first `depth` people leave it enough.
+        depth, requests = _SPARE + sum(free for _, free in needy), []
+        for thread, free in needy:
+            key, invited = thread.question.id or "", len(thread.invitations)
+            whole = rules.newcomer_seats(key, invited, free) or rules.named(thread.question.labels)
+            candidates = filter(has_room, self._candidates(thread, now))
+            requests.append(
+                Request(key, free, invited, list(islice(candidates, None if whole else depth)))
+            )
+        chosen = choose(rules, requests, dict.fromkeys(loads, caps), loads, {})
         for (thread, _), request, choices in zip(needy, requests, chosen, strict=True):
             for one, _ in choices:
                 self._sent[one.id].append(now)
@@ -148,20 +160,19 @@ class Replay:
                     )
                 )
 
-    def _candidates(self, thread: _Thread, now: int) -> list[Candidate]:
+    def _candidates(self, thread: _Thread, now: int) -> Iterator[Candidate]:
         rules, question = self._rules, thread.question
         only, named = rules.permitted(question), rules.named(question.labels)
         out = {one.person for one in thread.invitations} | {question.author} | rules.never
         out.update(person for time, person in thread.replies if time < now)
-        chances: dict[str, float | None] = dict.fromkeys(named)
-        chances.update(self._ranking(thread.row))
-        candidates = (
-            Candidate(one, chance, self._answers[one], self._last_active.get(one), (), one in named)
-            for one, chance in chances.items()
-            if one not in out and (only is None or one in only)
-        )
         quiet_before = now - int(rules.policy.quiet_days * DAY)
-        return [one for one in candidates if rules.objection(one, quiet_before) is None]
+        for person, chance in chain(self._ranking(thread.row), dict.fromkeys(named).items()):
+            if person not in out and (only is None or person in only):
+                out.add(person)
+                record = self._answers[person], self._last_active.get(person)
+                candidate = Candidate(person, chance, *record, named=person in named)
+                if rules.objection(candidate, quiet_before) is None:
+                    yield candidate
 
     def _ranking(self, row: int) -> Iterator[tuple[str, float]]:
         run, place = self._run, row - self._run.questions.start

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from whoknows.data.posts import PUBLIC, Question
@@ -17,8 +16,7 @@ _RETRY = HOUR
 SHORTLIST = 60
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Candidate(NamedTuple):
     """Someone who might be invited to one question."""
 
     id: str

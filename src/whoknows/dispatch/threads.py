@@ -38,11 +38,11 @@ class Threads:
     def read(self, ids: Collection[str]) -> dict[str, Thread]:
         """The threads of some questions."""
         journal = self._workspace.journal
-        found = (self._workspace.get("question", one) for one in ids)
-        questions = {one.id: one for one in found if isinstance(one, Question) and one.id}
+        found = self._workspace.get_many("question", ids)
+        questions = {key: one for key, one in found.items() if isinstance(one, Question)}
         answers = {one: journal.answers_to(one) for one in questions}
-        for question, imported in self._imported_answers(questions.values()).items():
-            answers[question] += [a for a in imported if journal.get("answer", a.id) is None]
+        for key, imported in self._imported_answers(questions.values()).items():
+            answers[key] += [a for a in imported if journal.get("answer", a.id) is None]
         authors = {answer.author for listed in answers.values() for answer in listed}
         people = self._directory.people([author for author in authors if author])
         bots = {person.id for person in people.values() if person.bot}

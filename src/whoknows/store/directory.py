@@ -1,7 +1,6 @@
 """Looking people up by id, handle or name."""
 
-import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 import polars as pl
 
@@ -17,7 +16,7 @@ class Directory:
         self._workspace = workspace
         # A scan of the imported table costs the same for one person as for many, and the same
         # people come up again and again.
-        self._imported: tuple[int, dict[str, Person | None]] = (-1, {})
+        self._imported: tuple[int, dict[str, object]] = (-1, {})
 
     def people(self, ids: Collection[str]) -> dict[str, Person]:
         """Each of these people. Someone who is not on record has only an id."""
@@ -26,11 +25,11 @@ class Directory:
             self._imported = (generation, {})
         imported = self._imported[1]
         if missing := [person for person in ids if person not in imported]:
-            rows = self._workspace.bulk().people.filter(pl.col("id").is_in(missing)).collect()
-            found = {row["id"]: Person(**row) for row in rows.iter_rows(named=True)}
-            imported.update({person: found.get(person) for person in missing})
-        live = {person.id: person for person in self._live(ids)}
-        return {one: live.get(one) or imported[one] or Person(id=one) for one in ids}
+            imported.update(dict.fromkeys(missing) | self._workspace.get_many("person", missing))
+        found = {one: self._workspace.journal.get("person", one) or imported[one] for one in ids}
+        return {
+            key: one if isinstance(one, Person) else Person(id=key) for key, one in found.items()
+        }
 
     def resolve(self, names: Collection[str]) -> dict[str, str]:
         """The id that each name stands for: itself if it is an id, or else a handle's owner.
@@ -66,14 +65,9 @@ class Directory:
         return [Person(**row) for row in best.iter_rows(named=True)]
 
     def _everyone(self) -> pl.LazyFrame:
-        live = History.from_records(self._live()).people
-        return pl.concat([self._workspace.bulk().people.join(live, on="id", how="anti"), live])
-
-    def _live(self, ids: Iterable[str] | None = None) -> list[Person]:
-        query = "SELECT record FROM journal WHERE kind = 'person' AND record IS NOT NULL"
-        values = []
-        if ids is not None:
-            query += " AND id IN (SELECT value FROM json_each(?))"
-            values.append(json.dumps(list(ids)))
-        rows = self._workspace.database.execute(query, values)
-        return [Person(**json.loads(record)) for (record,) in rows]
+        with self._workspace.database.transaction(write=False) as connection:
+            query = "SELECT id FROM journal WHERE kind = 'person'"
+            changed = [person for (person,) in connection.execute(query)]
+            live = History.from_records(self._workspace.get_many("person", changed).values())
+        imported = self._workspace.bulk().people.filter(~pl.col("id").is_in(changed))
+        return pl.concat([imported, live.people])

@@ -81,9 +81,8 @@ def compose(message: Message, sender_name: str, sender_address: str) -> bytes:
     mail = Mail(_POLICY)
     mail["From"] = formataddr((sender_name, sender_address))
     mail["To"] = person.address
-    mail["Subject"] = Header(
-        subject, "ascii" if subject.isascii() and "=?" not in subject else _UTF8
-    )
+    plain = subject.isascii() and "=?" not in subject
+    mail["Subject"] = subject if plain else Header(subject, _UTF8, header_name="Subject").encode()
     mail["Date"] = formatdate(usegmt=True)
     mail["Message-ID"] = f"<{message.key}@{sender_address.rpartition('@')[2]}>"
     mail["Auto-Submitted"] = "auto-generated"

@@ -1,0 +1,90 @@
+"""Running the service until it is told to stop."""
+
+import gc
+import signal
+import socket
+import sys
+import threading
+import webbrowser
+from pathlib import Path
+
+import uvicorn
+
+from whoknows.api.service import Service
+from whoknows.data.posts import Question
+from whoknows.errors import WhoknowsError
+from whoknows.progress import notice
+from whoknows.server.access import find_token
+from whoknows.server.app import create_app
+from whoknows.server.guard import SIGN_IN
+
+_BACKLOG = 2048
+#: How long a background thread may keep the interpreter from a request. Python's own is 5 ms.
+_SWITCH_SECONDS = 0.0005
+
+
+def serve(
+    workspace: Path | str = ".whoknows",
+    host: str | None = None,
+    port: int | None = None,
+    open_browser: bool = False,
+) -> None:
+    """Serve a workspace until Ctrl-C or SIGTERM. The address defaults to that in its settings."""
+    service = Service(workspace)
+    host = host or service.settings.server.host
+    port = service.settings.server.port if port is None else port
+    with service.running():
+        token, where = find_token(service.workspace.path)
+        app = create_app(service, token)
+        # The first question builds the router and compiles its kernels; no request should wait.
+        service.community.recommend(Question(title="A first question"))
+        gc.freeze()
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        config = uvicorn.Config(
+            app,
+            log_level="warning",
+            access_log=False,
+            server_header=False,
+            lifespan="off",
+            ws="none",
+            backlog=_BACKLOG,
+            timeout_graceful_shutdown=5,
+        )
+        with _listen(host, port) as listener:
+            url = _url(host, listener.getsockname()[1])
+            notice(f"Listening on {url}. The token is in {where}.")
+            notice(service.mode())
+            if open_browser:
+                entrance = f"{url}{SIGN_IN}?code={app.state.access.new_code()}"
+                notice(f"This link signs you in, once: {entrance}")
+                threading.Thread(target=webbrowser.open, args=(entrance,), daemon=True).start()
+            _run(uvicorn.Server(config), listener)
+
+
+def _run(server: uvicorn.Server, listener: socket.socket) -> None:
+    if threading.current_thread() is not threading.main_thread():
+        server.run([listener])
+        return
+    # Uvicorn raises the signal again once it has stopped. By default that would end the process
+    # before the deliveries under way had finished and the router was saved.
+    previous = signal.signal(signal.SIGTERM, server.handle_exit)
+    try:
+        server.run([listener])
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+    except OSError as error:
+        why = (error.strerror or str(error)).partition(" (")[0]
+        raise WhoknowsError(f"Cannot listen on {host}, port {port}: {why}.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url(host: str, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,118 @@
+"""Asking who knows. Nothing here stores a post or invites anyone."""
+
+from datetime import datetime
+from typing import Annotated, Self
+
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from whoknows.api.community import Community
+from whoknows.data.posts import Question, clean_tags
+from whoknows.server.context import Running
+from whoknows.server.limits import MAX_BATCH, MAX_PEOPLE
+from whoknows.server.v1.fields import Label, MaybeId, Tags, Text, Title
+
+router = APIRouter(prefix="/v1", tags=["routing"])
+
+#: A question up to this long is routed faster than it could be handed to a thread.
+_QUICK_CHARACTERS = 20_000
+_QUICK_PEOPLE = 20
+
+
+class Asked(BaseModel):
+    """A question to route."""
+
+    title: Title | None = None
+    body: Text | None = None
+    tags: Tags = []
+    category: Label | None = None
+    asker: MaybeId = None
+    k: int = Field(5, ge=1, le=MAX_PEOPLE)
+    model: Label = "live"
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.title is None and not (self.body or self.tags or self.category):
+            raise ValueError("a question needs a title, a body or tags")
+        return self
+
+
+class Batch(BaseModel):
+    """Questions to route, each by itself."""
+
+    questions: list[Asked] = Field(max_length=MAX_BATCH)
+
+
+class Recommended(BaseModel):
+    """One person for a question."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    id: str
+    name: str | None
+    score: float
+    reasons: list[str]
+    probability: float | None = Field(description="That they answer, uninvited.")
+    answers: int | None
+    last_active: datetime | None
+
+
+class Routed(BaseModel):
+    """The people for a question, best first."""
+
+    model_config = ConfigDict(from_attributes=True)
+
+    people: list[Recommended]
+    any_answer: float | None = Field(description="The chance that one of them answers.")
+    notices: list[str]
+
+
+class RoutedBatch(BaseModel):
+    """One result for each question, in their order."""
+
+    results: list[Routed]
+
+
+def recommend(community: Community, asked: Asked) -> Routed:
+    """Route one question."""
+    question = Question(
+        title=asked.title,
+        body=asked.body,
+        tags=tuple(asked.tags),
+        category=asked.category,
+        author=asked.asker,
+    )
+    return Routed.model_validate(community.recommend(question, asked.k, model=asked.model))
+
+
+@router.post("/route")
+async def route(asked: Asked, request: Request) -> Routed:
+    """The people most likely to answer a question well, with reasons."""
+    community = request.app.state.service.community
+    small = len(asked.body or "") <= _QUICK_CHARACTERS and asked.k <= _QUICK_PEOPLE
+    if small and asked.model == "live" and community.ready():
+        return recommend(community, asked)
+    return await run_in_threadpool(recommend, community, asked)
+
+
+@router.post("/route/batch")
+def route_batch(batch: Batch, service: Running) -> RoutedBatch:
+    """Route many questions in one request."""
+    return RoutedBatch(results=[recommend(service.community, asked) for asked in batch.questions])
+
+
+@router.get("/experts")
+def experts(
+    service: Running,
+    tags: Annotated[Title, Query(min_length=1, description="Tags, with commas between them.")],
+    k: Annotated[int, Query(ge=1, le=MAX_PEOPLE)] = 10,
+) -> dict[str, list[dict[str, object]]]:
+    """Who knows most about some tags."""
+    return {"people": service.community.experts(clean_tags(tags), k).to_dicts()}
+
+
+@router.get("/tags")
+def tags(service: Running) -> dict[str, list[dict[str, object]]]:
+    """For each recent tag: how many people answer it, and the largest share that one has."""
+    return {"tags": service.community.coverage().to_dicts()}

@@ -1,0 +1,1 @@
+"""The pages: plain HTML forms, with no scripts."""

@@ -1,0 +1,151 @@
+"""Kills the service again and again under concurrent writes, then checks what it promised."""
+
+import itertools
+import random
+import threading
+import time
+from collections import Counter
+from dataclasses import dataclass
+
+import httpx
+
+from tests.receivers import eventually, http_receiver, smtp_server
+from tests.server.process import serving
+from whoknows.dispatch.settings_file import update_settings
+from whoknows.store.contacts import Contacts
+from whoknows.store.ledger import Ledger
+from whoknows.store.workspace import Workspace
+
+CAP = 6
+SEATS = 2
+EXPERTS = [f"expert{number}" for number in range(400)]
+
+
+@dataclass
+class Survived:
+    posts: int
+    settings: int
+    invitations: int
+    repeated: int
+    unconfirmed: int
+
+
+def crash_and_check(folder, kills, seed=0):
+    workspace, rng = Workspace(folder), random.Random(seed)
+    ledger, posts, settings = Ledger(workspace.database), {}, {}
+    with smtp_server() as mailbox, http_receiver() as receiver:
+        _configure(workspace, mailbox, receiver)
+        with serving(folder) as served:
+            done = threading.Event()
+            writers = [
+                threading.Thread(target=_write, args=(served.client, name, posts, settings, done))
+                for name in "abc"
+            ]
+            for writer in writers:
+                writer.start()
+            try:
+                for _ in range(kills):
+                    _await_delivery(mailbox, receiver)
+                    time.sleep(rng.uniform(0, 0.15))
+                    served.kill()
+                    served.start()
+            finally:
+                done.set()
+                for writer in writers:
+                    writer.join()
+            questions = [post["id"] for post in posts.values() if post["kind"] == "question"]
+            eventually(lambda: _is_drained(ledger, questions), 120)
+            for key, post in posts.items():
+                assert served.client.get(f"/v1/posts/{key}").json().items() >= post.items()
+            for url, change in settings.items():
+                assert served.client.get(url).json().items() >= change.items()
+        arrived = Counter(payload["id"] for payload in receiver.payloads)
+        arrived.update(mail["Message-ID"][1:33] for mail in mailbox.mails)
+
+    invitations = ledger.invitations()
+    assert workspace.database.execute("PRAGMA integrity_check").fetchone() == ("ok",)
+    assert max(Counter(one.person for one in invitations).values()) == CAP
+    assert {one.channel for one in invitations} == {"email", "webhook"}
+    assert set(arrived) <= {one.message for one in invitations}
+    for one in invitations:
+        assert one.state == ("unconfirmed" if one.cut_offs == 2 else "sent")
+        assert (one.state == "sent") <= arrived[one.message] <= min(1 + one.cut_offs, 2)
+    return Survived(
+        len(posts),
+        len(settings),
+        len(invitations),
+        repeated=sum(count > 1 for count in arrived.values()),
+        unconfirmed=sum(one.state == "unconfirmed" for one in invitations),
+    )
+
+
+def _configure(workspace, mailbox, receiver):
+    """Three people are wanted for everything, so their caps bind; the rest fill the seats left."""
+    with workspace.database.transaction():
+        for person in EXPERTS[::2]:
+            Contacts(workspace.database).put(person, {"email": f"{person}@example.org"})
+    # Slow receivers, so that most kills land in the middle of a delivery.
+    mailbox.delays = {f"{person}@example.org": 0.1 for person in EXPERTS}
+    receiver.respond = lambda payload: time.sleep(0.1) or (200, {}, {})
+    experts = {"scarce": EXPERTS[:3], "plenty": EXPERTS[3:]}
+    policy = {"wait_minutes": 0, "batch_minutes": 0, "per_question": SEATS, "experts": experts}
+    update_settings(
+        workspace.path,
+        {
+            "policy": policy | {"per_day": CAP},
+            "delivery": {"send": True, "channels": ["email", "webhook"]},
+            "server": {"public_url": "https://whoknows.test"},
+            "email": {
+                "host": "127.0.0.1",
+                "port": mailbox.port,
+                "security": "none",
+                "sender": "a@b",
+            },
+            "webhook": {"url": receiver.url},
+        },
+    )
+
+
+def _write(client, name, posts, settings, done):
+    for number in itertools.count():
+        key, url = f"{name}{number}", f"/v1/people/{name}{number}/settings"
+        question = {
+            "id": key,
+            "kind": "question",
+            "tags": ["plenty" if number % 4 == 3 else "scarce"],
+        }
+        answer = {"id": f"re-{key}", "kind": "answer", "question_id": key, "author": f"me-{key}"}
+        change = {"opted_out": True, "per_day": number}
+        for post in (question, answer):
+            if _acknowledged(client, "POST", "/v1/posts", post, done):
+                posts[post["id"]] = post
+        if _acknowledged(client, "PATCH", url, change, done):
+            settings[url] = change
+        if done.wait(0.05):
+            return
+
+
+def _acknowledged(client, method, url, body, done):
+    """Send a request until it is answered, as a careful client would."""
+    while not done.is_set():
+        try:
+            return client.request(method, url, json=body).raise_for_status()
+        except httpx.TransportError:
+            done.wait(0.05)
+    return None
+
+
+def _await_delivery(mailbox, receiver):
+    before = len(mailbox.envelopes) + len(receiver.requests)
+    eventually(lambda: len(mailbox.envelopes) + len(receiver.requests) > before + 8)
+
+
+def _is_drained(ledger, questions):
+    """Every question is decided, with all its seats filled where there are people to spare."""
+    for question in questions:
+        case = ledger.cases.get(question)
+        if case is None or case.status == "waiting":
+            return False
+        if "plenty" in case.labels:
+            assert len(ledger.invitations(question=question)) == SEATS
+    return not {"queued", "sending"} & set(ledger.counts())

@@ -1,0 +1,53 @@
+"""`whoknows serve` as a process of its own, on this machine's loopback."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+
+from tests.receivers import eventually, free_port
+
+TOKEN = "a-token-for-tests"
+
+
+class Served:
+    def __init__(self, folder, token=TOKEN):
+        self.folder, self.port = folder, free_port()
+        self.url, self.log = f"http://127.0.0.1:{self.port}", folder.parent / "serve.log"
+        self.environment = os.environ | {"WHOKNOWS_TOKEN": token, "WHOKNOWS_WEBHOOK_SECRET": "s"}
+        self.client = httpx.Client(
+            base_url=self.url, headers={"authorization": f"Bearer {TOKEN}"}, timeout=60
+        )
+
+    def start(self):
+        command = ["serve", "-w", str(self.folder), "--port", str(self.port)]
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "whoknows", *command], env=self.environment, stderr=log
+            )
+        eventually(self._is_up, 120)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def _is_up(self):
+        assert self.process.poll() is None, self.log.read_text()
+        try:
+            return self.client.get("/healthz").is_success
+        except httpx.TransportError:
+            return False
+
+
+@contextmanager
+def serving(folder, token=TOKEN):
+    served = Served(folder, token)
+    try:
+        served.start()
+        yield served
+    finally:
+        served.kill()
+        served.client.close()
+    assert "Traceback" not in served.log.read_text(), served.log.read_text()
