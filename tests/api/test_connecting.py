@@ -1,7 +1,7 @@
 import pytest
 
-from tests.standins.fixtures import STAND_INS
 from tests.standins.server import StandIn
+from tests.standins.sites import STAND_INS
 from whoknows.api.connecting import connect, sync
 from whoknows.dispatch.settings_file import read_settings, update_settings
 

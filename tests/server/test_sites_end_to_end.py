@@ -6,8 +6,8 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.standins.board import ADA, BEN, DEE
-from tests.standins.fixtures import SECRET, STAND_INS
 from tests.standins.server import StandIn
+from tests.standins.sites import SECRET, STAND_INS
 from whoknows.api.service import Service
 from whoknows.dispatch.settings_file import update_settings
 from whoknows.server.app import create_app

@@ -52,7 +52,8 @@ class Discourse(StandIn):
             r"/site": self._site,
             r"/categories": lambda request: (200, {"category_list": self._site(request)[1]}),
             r"/c/(\d+)/show": self._category,
-            r"/latest": self._latest,
+            r"/latest": lambda request: self._list(request, self._readable(request)),
+            r"/topics/private-messages-group/system/(\w+(?:/archive)?)": self._inbox,
             r"/t/(\d+)(/posts)?": self._topic,
             r"/t/external_id/(\w+)": self._external,
             r"/groups/(\w+)/members": self._members,
@@ -90,8 +91,12 @@ class Discourse(StandIn):
             return 200, {"id": 9000}
         return MISSING
 
-    def _latest(self, request):
-        readable, page = self._readable(request), int(request.get("page", 0))
+    def _inbox(self, request, name):
+        """A topic whose category is "@staff" or "@staff/archive" is a message to that group."""
+        return self._list(request, [f"@{name}"]) if request.headers["Api-Key"] else FORBIDDEN
+
+    def _list(self, request, readable):
+        page = int(request.get("page", 0))
         topics = [topic for topic in self.board.latest() if topic.category in readable]
         start, end = page * self.page_size, (page + 1) * self.page_size
         listed = {"topics": [self._summary(topic) for topic in topics[start:end]]}
@@ -107,7 +112,7 @@ class Discourse(StandIn):
             "created_at": topic.at,
             "bumped_at": topic.bumped,
             "category_id": self.categories.get(topic.category, {}).get("id"),
-            "archetype": "regular" if topic.category else "private_message",
+            "archetype": "regular" if topic.category in self.categories else "private_message",
             "tags": [{"id": 1, "name": tag, "slug": tag} for tag in topic.tags],
             "posts_count": 1 + len(topic.shown),
             "closed": topic.closed,
@@ -134,7 +139,10 @@ class Discourse(StandIn):
             wanted = request.query["post_ids[]"]
             return 200, {"post_stream": {"posts": [p for p in posts if str(p["id"]) in wanted]}}
         stream = {"posts": posts[:CHUNK], "stream": [post["id"] for post in posts]}
-        return 200, {"post_stream": stream} | self._summary(topic)
+        groups = [{"name": name} for name in re.findall(r"@(\w+)", topic.category or "")]
+        return 200, {"post_stream": stream, "details": {"allowed_groups": groups}} | self._summary(
+            topic
+        )
 
 
 def _post(key, number, written, html):

@@ -87,7 +87,7 @@ def connect(
         claim(store, site)
         table = dict.fromkeys(SiteSettings.model_fields) | settings.model_dump(exclude_unset=True)
         changes: dict[str, dict[str, Any]] = {"site": table}
-        if categories and earlier.policy.categories is None:
+        if (categories or site.unlisted_categories()) and earlier.policy.categories is None:
             store.database.set(_PROPOSING, True)
             changes["policy"] = {"categories": []}
         if not earlier.delivery.channels and _channel(site):

@@ -23,7 +23,7 @@ def proposed(categories, **threads):
 
 
 def test_categories_that_solve_threads_are_proposed_but_not_announcements():
-    threads = {"help": (100, 20, 0), "chat": (100, 1, 90), "news": (10, 5, 5), "new": (0, 0, 0)}
+    threads = {"help": (100, 20, 0), "chat": (200, 1, 90), "news": (10, 5, 5), "new": (0, 0, 0)}
 
     assert proposed({}, **threads) == {"help"}
 

@@ -8,8 +8,8 @@ from itertools import count
 import pytest
 
 from tests.standins.board import ADA, BEN, CY, DEE, User
-from tests.standins.fixtures import STAND_INS, Linked
 from tests.standins.server import TOKEN
+from tests.standins.sites import STAND_INS, Linked
 
 pytest_plugins = ["tests.standins.fixtures"]
 

@@ -10,7 +10,7 @@ from whoknows.data.posts import PUBLIC
 from whoknows.errors import WhoknowsError
 
 #: A category that solves a smaller share of its threads than this did so by accident.
-SOLVED_SHARE = 0.02
+SOLVED_SHARE = 0.01
 #: With no solutions to go by, the share of titles that must hold a question mark.
 ASKING_SHARE = 0.15
 _NOTICE_BOARDS = ("announce", "news", "release", "changelog")
@@ -77,13 +77,13 @@ def propose(history: History, categories: Iterable[Category]) -> pl.DataFrame:
 
 def _verdict(category: Category, threads: int, solved: int | None, asking: int) -> tuple[bool, str]:
     if category.answerable:
-        return True, "the site takes solutions here"
+        return True, "set up for questions"
     if category.answerable is False:
-        return False, "the site takes no solutions here"
+        return False, "not set up for questions"
     if any(word in category.name for word in _NOTICE_BOARDS):
         return False, "its name suggests announcements"
     if not threads:
         return False, "no threads"
     if solved is None:
         return asking >= ASKING_SHARE * threads, f"{asking / threads:.0%} of titles ask something"
-    return solved >= SOLVED_SHARE * threads, f"{solved / threads:.0%} of threads are solved"
+    return solved >= SOLVED_SHARE * threads, f"{solved / threads:.1%} of threads are solved"

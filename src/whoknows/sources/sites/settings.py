@@ -52,7 +52,7 @@ class SiteSettings(BaseModel):
     since: date | None = None
     """Leave out threads that have been idle since before this day."""
     private: tuple[str, ...] = ()
-    """Restricted categories to import and route. Only people with access are invited to them."""
+    """What else to read on Discourse: restricted categories, "inbox:GROUP" and "whispers"."""
     bots: tuple[str, ...] = ()
     """The handles of accounts that are programs. They are never credited or invited."""
     username: str = Field("system", pattern=r"^[\w.@+\-]+$")

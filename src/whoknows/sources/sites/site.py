@@ -31,6 +31,7 @@ class Page:
 
     entries: list[Entry]
     next: Any = None
+    next_list: Any = None  #: the first page of a further list, on a site that has several
 
 
 class Site(ABC):

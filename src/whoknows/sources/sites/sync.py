@@ -116,7 +116,9 @@ class Sync:
             self._sweep(position)
             whole = whole and not position.whole
         seen = [(category.id, category.name, category.restricted) for category in self.categories]
-        scope = digest((sorted(seen), sorted(self._bots), settings.since, settings.tag))
+        scope = digest(
+            (sorted(seen), sorted(self._bots), settings.private, settings.since, settings.tag)
+        )
         whole = whole or scope != position.scope
         if whole:
             self.changed += self._workspace.put(newly_bots(self._workspace, self._bots))
@@ -131,6 +133,7 @@ class Sync:
 
     def _sweep(self, position: Position) -> None:
         # A resumed sweep reads its last page again, since deletions move threads up the list.
+        repeats, earlier = 0, list[str]()
         with progress("Listing threads") as advance:
             while True:
                 page, now = self._site.listing(position.page), _now()
@@ -140,11 +143,14 @@ class Sync:
                 self._cursor.listed([(entry, _state(entry, now)) for entry in entries], position)
                 advance(len(entries))
                 self._serve_webhooks()
-                if page.next is None or not page.entries:
+                ids = [entry.id for entry in page.entries]
+                repeats, earlier = repeats + 1 if ids and ids == earlier else 0, ids
+                if repeats > 1:
+                    raise WhoknowsError(f"{self._site.client.host} gives the same page each time.")
+                more = ids and page.next and micros(page.entries[-1].at) >= position.horizon
+                position.page = page.next if more else page.next_list
+                if position.page is None:
                     break
-                if micros(page.entries[-1].at) < position.horizon:
-                    break
-                position.page = page.next
         self._cursor.finish(position)
 
     def _fetch_all(self) -> None:
@@ -189,7 +195,7 @@ class Sync:
             return {}
         self._failures_in_a_row = 0
         self.fetched += len(threads)
-        self.skipped["topic in a restricted category"] += len(batch) - len(ids)
+        self.skipped["restricted thread"] += len(batch) - len(ids)
         return {due.id: (due, threads.get(due.id)) for due in batch}
 
     def _store_gathered(self) -> None:

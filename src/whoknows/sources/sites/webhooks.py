@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from whoknows.errors import WhoknowsError
 from whoknows.sources.sites.cursor import Cursor
-from whoknows.sources.sites.discourse.topics import WHISPER
+from whoknows.sources.sites.discourse.topics import INBOX
 from whoknows.sources.sites.github.discussions import MARKER
 from whoknows.sources.sites.settings import SECRET_VARIABLE, SiteSettings, secret
 
@@ -32,7 +32,7 @@ def receive(cursor: Cursor, site: SiteSettings, headers: Mapping[str, str], body
         event = json.loads(text)
     except (ValueError, KeyError, RecursionError):
         raise WhoknowsError("Set the webhook's content type to application/json.") from None
-    thread, only_known = _discourse(event) if site.kind == "discourse" else _github(event, site)
+    thread, only_known = (_discourse if site.kind == "discourse" else _github)(event, site)
     if type(thread) is not int or not 0 < thread < 2**31:
         return False
     return cursor.announce(str(thread), only_known=only_known)
@@ -47,13 +47,13 @@ def verify(signature: str, body: bytes) -> None:
         raise Unsigned("The webhook's signature is missing or wrong.")
 
 
-def _discourse(event: Any) -> tuple[object, bool]:
-    # A personal message matters only if it used to be a topic, which then has to go.
-    if topic := _at(event, "topic"):
-        return _at(topic, "id"), _at(topic, "archetype") == "private_message"
+def _discourse(event: Any, site: SiteSettings) -> tuple[object, bool]:
     post = _at(event, "post") or _at(event, "solved") or _at(event, "like", "post")
-    private = _at(post, "topic_archetype") == "private_message" or _at(post, "post_type") == WHISPER
-    return _at(post, "topic_id"), private
+    archetype = _at(event, "topic", "archetype") or _at(post, "topic_archetype")
+    inboxes = any(name.lower().startswith(INBOX) for name in site.private)
+    # With no inbox named, a personal message matters only if it used to be a topic.
+    only_known = archetype == "private_message" and not inboxes
+    return _at(event, "topic", "id") or _at(post, "topic_id"), only_known
 
 
 def _github(event: Any, site: SiteSettings) -> tuple[object, bool]:

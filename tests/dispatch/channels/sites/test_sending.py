@@ -4,12 +4,14 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.standins.apache_answer import ACCOUNT
-from tests.standins.board import ADA, CY
+from tests.standins.board import ADA, BEN, CY
+from tests.standins.github import OPERATOR
 from whoknows.api.connecting import link_site
 from whoknows.data.posts import Question
 from whoknows.dispatch.channels.base import Contact, Invitee, Links, Message, NotDelivered, Refused
 from whoknows.dispatch.channels.sites.base import markdown
 from whoknows.errors import WhoknowsError
+from whoknows.sources.sites.github.discussions import MARKER
 from whoknows.sources.sites.settings import SiteSettings
 from whoknows.store.preferences import Preferences
 from whoknows.store.workspace import Workspace
@@ -135,10 +137,13 @@ def test_a_reply_opts_out_once_so_that_it_can_be_undone(stand_in, linked):
     site = stand_in("github", 0)
     topic = site.board.ask()
     site.board.reply(topic, ADA, text="/opt-out")
+    site.board.reply(topic, BEN, text="Stop.")
+    site.board.reply(topic, OPERATOR, text=f"{MARKER}1f -->")
     snooze = site.board.reply(topic, CY, text="/snooze")
     linked.connect(site)
     preferences = Preferences(linked.workspace.database)
-    assert preferences.get("1").opted_out and linked.answers(topic).is_empty()
+    assert preferences.get("1").opted_out and not preferences.get("2").opted_out
+    assert linked.answers(topic)["author"].to_list() == ["2"]
     assert (preferences.get("3").snoozed_until - snooze.at).days == 7
 
     preferences.update("1", opted_out=False)

@@ -18,7 +18,7 @@ def forum(stand_in):
 def test_what_only_staff_see_is_not_read(forum, linked):
     board = forum.board
     restricted = board.ask(title="The merger", category="Staff")
-    message = board.ask(title="Between us", category=None)
+    message = board.ask(title="Between us", category="@staff")
     public = board.ask()
     board.reply(public, CY, text=WHISPER)
     linked.connect(forum)
@@ -43,6 +43,33 @@ def test_a_named_category_is_read_for_its_own_audience_until_it_is_unnamed(forum
     forum.page_size = 2
     linked.sync("--quick")
     assert linked.question(topic) is None
+
+
+def test_an_inbox_and_whispers_are_read_only_while_they_are_named(forum, linked):
+    board = forum.board
+    archived, other = board.ask(category="@staff/archive"), board.ask(category="@admins")
+    public = board.ask(days_ago=90)
+    board.reply(public, CY, text=WHISPER)
+    linked.connect(forum, "--private", "inbox:Staff,whispers")
+    new, forum.page_size = board.ask(category="@staff"), 2
+    Cursor(linked.workspace.database).announce(str(other.id))
+    linked.sync("--quick")
+
+    assert linked.question(archived) and not linked.question(other)
+    assert len(linked.answers(public)) == 1
+    with open_site(read_settings(linked.path).site) as site:
+        assert linked.question(new).visibility != "public"
+        assert site.audience(linked.question(new)) == {"2", "4"}
+    update_settings(linked.path, {"site": {"private": []}})
+    assert linked.sync("--quick").json["questions"] == 6
+    assert linked.answers(public).is_empty()
+
+
+def test_a_list_that_never_ends_is_an_error(forum, linked):
+    forum.page_size = 2
+    forum.fault = lambda request: request.query.pop("page", None) and None
+
+    assert "same page" in linked.connect(forum).err
 
 
 def test_a_subcategory_needs_access_to_its_parent_too(forum, linked):

@@ -51,7 +51,8 @@ def read(path: Path) -> Source:
                     continue
                 topic = parse(Topic, value, where)
                 threads[topic.id] = _thread(topic, categories, source.skipped)
-                removed.update(post.key for post in topic.post_stream.posts if post.removed)
+                posts, left_out = topic.post_stream.posts, threads[topic.id] is None
+                removed.update(post.key for post in posts if left_out or post.removed)
     if categories is None:
         source.lacks.add(("questions", "category"))
         notice(
@@ -77,7 +78,7 @@ def _thread(
         if categories is None:
             category = Category(id=key, name=f"category-{key}")
         elif (category := categories.get(key)) is None or category.restricted:
-            skipped["topic in a restricted category"] += 1
+            skipped["restricted thread"] += 1
             return None
     if thread := thread_of(topic, category, skipped):
         skipped["reply missing from the file"] += len(topic.missing())

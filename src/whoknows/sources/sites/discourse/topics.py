@@ -13,6 +13,8 @@ from whoknows.sources.sites.threads import Reply, Thread
 
 REGULAR, WHISPER = 1, 4
 _LIKE = 2
+#: In the `private` setting: staff's whispers, and the prefix of a group's inbox.
+WHISPERS, INBOX = "whispers", "inbox:"
 
 
 class Action(Payload):
@@ -67,6 +69,14 @@ class Solution(Payload):
     post_number: int | None = None
 
 
+class Group(Payload):
+    name: str
+
+
+class Details(Payload):
+    allowed_groups: list[Group] = Field(default_factory=list)
+
+
 class Topic(Payload):
     id: int
     title: str
@@ -81,6 +91,12 @@ class Topic(Payload):
     archived: bool = False
     deleted_at: str | None = None
     accepted_answer: Solution | None = None
+    details: Details = Field(default_factory=Details)
+
+    @property
+    def is_message(self) -> bool:
+        """Whether it is a personal message."""
+        return self.archetype == "private_message"
 
     def missing(self) -> list[int]:
         """The ids of the posts that did not come with the topic."""
@@ -132,19 +148,24 @@ def _category(category: ListedCategory, listed: Mapping[int, ListedCategory]) ->
 
 
 def thread_of(
-    topic: Topic, category: Category | None, skipped: Counter[str], site_url: str | None = None
+    topic: Topic,
+    category: Category | None,
+    skipped: Counter[str],
+    site_url: str | None = None,
+    *,
+    whispers: bool = False,
 ) -> Thread | None:
     """A topic as a thread, or None if readers of its category would not come across it."""
     posts = {post.post_number: post for post in topic.post_stream.posts}
     first = posts.pop(1, None)
-    if reason := _why_left_out(topic, first):
+    if reason := _why_left_out(topic, first, category):
         skipped[reason] += 1
         return None
     assert first is not None
     solution = topic.accepted_answer.post_number if topic.accepted_answer else None
     replies = []
     for post in posts.values():
-        if post.post_type != REGULAR:
+        if post.post_type != REGULAR and not (whispers and post.post_type == WHISPER):
             skipped["whisper" if post.post_type == WHISPER else "moderator's action"] += 1
         elif post.removed:
             skipped["hidden or deleted reply"] += 1
@@ -163,8 +184,8 @@ def thread_of(
     return Thread(question, first.author, replies, first.cooked)
 
 
-def _why_left_out(topic: Topic, first: Post | None) -> str | None:
-    if topic.archetype == "private_message":
+def _why_left_out(topic: Topic, first: Post | None, category: Category | None) -> str | None:
+    if topic.is_message and not (category and category.restricted):
         return "personal message"
     if topic.deleted_at or first is None or first.removed:
         return "hidden or deleted topic"

@@ -35,10 +35,15 @@ _COMMAND = re.compile(
 )
 
 
-def command_in(body: str) -> Command | None:
-    """The command in a reply's first line of its own: `/pass ...`, or the word by itself."""
+def command_in(body: str, *, invited: bool = True) -> Command | None:
+    """The command in a reply's first line of its own: `/pass ...`, or the word by itself.
+
+    Where nobody was invited, "Stop." is just a reply, and only a lone `/opt-out` counts.
+    """
     lines = (line.strip() for line in body[:10_000].splitlines())
     first = next((line for line in lines if line and not line.startswith(">")), "")
+    if not invited:
+        return "opt-out" if first.lower() == "/opt-out" else None
     match = _COMMAND.fullmatch(first)
     if match is None or (not match[1] and match[3].strip("`.! ")):
         return None
@@ -109,16 +114,21 @@ class Discussions(Site):
         return repository
 
     def _thread(self, discussion: Discussion, skipped: Counter[str]) -> Thread:
-        replies = []
-        for top in self._all(discussion.comments, queries.COMMENTS, discussion.id):
-            for comment in (top, *self._all(top.replies, queries.REPLIES, top.id)):
-                command = command_in(comment.body)
-                if comment.body.startswith(MARKER):
-                    skipped["invitation"] += 1
-                elif comment.deleted_at or (comment.is_minimized and not command):
-                    skipped["hidden or deleted reply"] += 1
-                else:
-                    replies.append(_reply(comment, command))
+        comments = [
+            comment
+            for top in self._all(discussion.comments, queries.COMMENTS, discussion.id)
+            for comment in (top, *self._all(top.replies, queries.REPLIES, top.id))
+        ]
+        replies, invited = [], False
+        for comment in sorted(comments, key=lambda comment: comment.created_at):
+            command = command_in(comment.body, invited=invited)
+            if comment.body.startswith(MARKER):
+                skipped["invitation"] += 1
+                invited = True
+            elif comment.deleted_at or (comment.is_minimized and not command):
+                skipped["hidden or deleted reply"] += 1
+            else:
+                replies.append(_reply(comment, command))
         question = Question(
             id=str(discussion.number),
             created_at=discussion.created_at,
