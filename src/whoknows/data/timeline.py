@@ -36,7 +36,7 @@ class Timeline:
     asked_at: Times
     asker: Codes
     tag_start: Times  #: question `q` has the tags `tag_codes[tag_start[q] : tag_start[q + 1]]`
-    tag_codes: Codes
+    tag_codes: Codes  #: each question's in alphabetical order
     accepted: Codes  #: the row of each question's accepted answer, or `UNKNOWN`
     accepted_at: Times  #: when that mark became visible, or `NEVER`
 
@@ -48,6 +48,7 @@ class Timeline:
     vote_at: Times  #: dated votes, or else each final score as one vote after the lag
     vote_answer: Codes
     vote_value: Codes
+    votes_until: int  #: answers up to this time are covered by dated votes
 
     history: History  #: the source, for text and names; it is not cut by `before`
 
@@ -67,7 +68,9 @@ class Timeline:
         people = _number_people(questions, answers, history.people)
         tags, tag_start, tag_codes = _encode_tags(source, questions)
         accepted, accepted_at = _marks(source, questions, answers)
-        votes = _votes(history.votes, answers)
+        last_vote = history.votes.select(pl.col("at").dt.epoch("us").max()).collect().item()
+        votes_until = -NEVER if last_vote is None else last_vote
+        votes = _votes(history.votes, answers, votes_until)
         newest = (int(frame["at"][-1]) for frame in (questions, answers) if len(frame))
         return cls(
             now=max(newest, default=0) + 1,
@@ -88,6 +91,7 @@ class Timeline:
             vote_at=votes["at"].to_numpy(),
             vote_answer=votes["row"].to_numpy(),
             vote_value=votes["value"].to_numpy(),
+            votes_until=votes_until,
             history=replace(history, questions=source),
         )
 
@@ -196,10 +200,11 @@ def _encode_tags(source: pl.LazyFrame, questions: pl.DataFrame) -> tuple[Vocabul
     tags = (
         pairs.group_by("tag")
         .agg(pl.col("row").min())
-        .sort("row", pl.col("tag").cast(pl.String))
-        .select("tag", code=pl.int_range(pl.len(), dtype=pl.Int32))
+        .with_columns(alphabetical=pl.col("tag").cast(pl.String).rank("ordinal"))
+        .sort("row", "alphabetical")
+        .select("tag", "alphabetical", code=pl.int_range(pl.len(), dtype=pl.Int32))
     )
-    pairs = pairs.join(tags, on="tag").select("row", "code").sort("row", "code")
+    pairs = pairs.join(tags, on="tag").drop("tag").sort("row", "alphabetical")
     sizes = np.bincount(pairs["row"].to_numpy(), minlength=len(questions))
     return Vocabulary.of(tags["tag"]), np.append(0, sizes.cumsum()), pairs["code"].to_numpy()
 
@@ -225,10 +230,9 @@ def _marks(
     return accepted, visible
 
 
-def _votes(votes: pl.LazyFrame, answers: pl.DataFrame) -> pl.DataFrame:
+def _votes(votes: pl.LazyFrame, answers: pl.DataFrame, covered_until: int) -> pl.DataFrame:
     """Dated votes for the answers that they cover, and lagged final scores for later answers."""
     stamped = votes.select("answer_id", "value", cast=pl.col("at").dt.epoch("us"))
-    covered_until = stamped.select(pl.col("cast").max()).collect().item() or -NEVER
     dated = stamped.join(answers.lazy().select("row", "at", answer_id="id"), on="answer_id").select(
         "row", "value", at=pl.max_horizontal("cast", "at")
     )

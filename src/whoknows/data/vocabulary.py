@@ -71,8 +71,13 @@ class Vocabulary:
 
     def arrays(self, prefix: str = "") -> dict[str, np.ndarray]:
         """The arrays to save; `from_arrays` reads them back."""
-        whole = self.of(self.series()) if self._added else self
-        return {f"{prefix}names": whole._names, f"{prefix}order": whole._order}
+        names, order = self._names, self._order
+        if self._added:
+            added = self.of(pl.Series(self._added))
+            names = np.concatenate([names, added._names])
+            places = names[: len(order)].searchsorted(added._names[added._order], sorter=order)
+            order = np.insert(order, places, added._order + len(order))
+        return {f"{prefix}names": names, f"{prefix}order": order}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray], prefix: str = "") -> Self:

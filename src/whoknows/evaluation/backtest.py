@@ -7,6 +7,7 @@ from whoknows.data.timeline import Timeline
 from whoknows.data.times import DAY, TimeLike, micros
 from whoknows.errors import WhoknowsError
 from whoknows.evaluation.protocols import Trial, day, recent_start, require_training
+from whoknows.evaluation.training import live_before
 from whoknows.evaluation.tuning import best_settings
 from whoknows.progress import notice, progress
 from whoknows.routers.base import Router, Run
@@ -72,7 +73,7 @@ def _router_before(workspace: Workspace, trial: Trial, name: str) -> tuple[Route
     """The workspace's router, having learnt nothing from the trial's window or later."""
     kind: Any = router_class(name)
     if not issubclass(kind, BatchRouter):
-        return kind.for_backtest(workspace, trial.timeline, trial.start)
+        return live_before(workspace, trial.timeline, trial.start)
     folder = workspace.model_folder(name)
     if not (folder / MANIFEST).exists():
         return kind(), []

@@ -81,7 +81,7 @@ class Workspace:
         generation = self.version().generation
         if generation == 0:
             return History.of()
-        folder = self._tables(generation)
+        folder = self.tables_folder(generation)
         return History(*(pl.scan_parquet(folder / f"{t}.parquet", glob=False) for t in SCHEMAS))
 
     def snapshot(self) -> tuple[History, Version]:
@@ -108,12 +108,16 @@ class Workspace:
 
     def get(self, kind: Kind, post_id: str) -> Question | Answer | Person | None:
         """One question, answer or person, or None if it is unknown or deleted."""
-        record = self.journal.get(kind, post_id)
-        if record is not None:
-            return None if isinstance(record, Deletion) else record
-        table = self.bulk().tables()[TABLE_OF[kind]]
-        rows = table.filter(pl.col("id") == post_id).head(1).collect().to_dicts()
-        return RECORD_TYPES[kind](**rows[0]) if rows else None
+        return self.get_many(kind, [post_id]).get(post_id)
+
+    def get_many(self, kind: Kind, ids: Iterable[str]) -> dict[str, Question | Answer | Person]:
+        """Those of these questions, answers or people that exist, by id."""
+        live = {post_id: self.journal.get(kind, post_id) for post_id in ids}
+        found = {i: r for i, r in live.items() if r is not None and not isinstance(r, Deletion)}
+        if others := [post_id for post_id, record in live.items() if record is None]:
+            rows = self.bulk().tables()[TABLE_OF[kind]].filter(pl.col("id").is_in(others))
+            found |= {row["id"]: RECORD_TYPES[kind](**row) for row in rows.collect().to_dicts()}
+        return found
 
     def model_folder(self, name: str) -> Path:
         """Where a trained model is kept."""
@@ -147,7 +151,7 @@ class Workspace:
         `also` runs inside the transaction that switches over.
         """
         generation = self.version().generation + 1
-        folder = self._tables(generation)
+        folder = self.tables_folder(generation)
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
         try:
@@ -169,9 +173,10 @@ class Workspace:
     def prune(self, keep: int = 1) -> None:
         """Delete all but the newest `keep` generations of the bulk tables."""
         current = self.version().generation
-        kept = {self._tables(current - age) for age in range(keep)}
+        kept = {self.tables_folder(current - age) for age in range(keep)}
         for folder in set((self.path / "history").glob("*")) - kept:
             shutil.rmtree(folder, ignore_errors=True)
 
-    def _tables(self, generation: int) -> Path:
+    def tables_folder(self, generation: int) -> Path:
+        """Where one generation of the bulk tables is kept."""
         return self.path / "history" / str(generation)

@@ -1,0 +1,42 @@
+"""The main job, end to end, on a synthetic community."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from whoknows.api.community import Community
+from whoknows.api.evaluating import evaluate
+from whoknows.api.importing import import_posts
+from whoknows.data import synthetic
+from whoknows.data.posts import Question
+from whoknows.errors import WhoknowsError
+from whoknows.routers.base import Routing
+from whoknows.store.workspace import Workspace
+
+QUESTION = Question(
+    title="Why does postgres slow down after a change to indexes?", tags=("postgres", "indexes")
+)
+
+
+@dataclass(frozen=True)
+class Demo:
+    """The size of the synthetic community, the people for `QUESTION`, and a backtest."""
+
+    questions: int
+    answers: int
+    routing: Routing
+    backtest: pl.DataFrame
+
+
+def demo(*, workspace: Path | str = ".whoknows-demo") -> Demo:
+    """Generate a synthetic community, import it, route a question and run a short backtest."""
+    store = Workspace(workspace, create=True)
+    if store.site != synthetic.SITE and any(store.version()):
+        raise WhoknowsError(f"{workspace} holds a real community: give the demo another folder.")
+    imported = import_posts(synthetic.generate(), workspace=workspace, site=synthetic.SITE)
+    routing = Community(workspace).recommend(QUESTION, 3)
+    backtest = evaluate(
+        ["recent", "tcte-qr", "live"], start="2024-07-01", until=synthetic.END, workspace=workspace
+    )
+    return Demo(imported.questions, imported.answers, routing, backtest)

@@ -1,0 +1,1 @@
+"""The default router: running counts, a shortlist from indexes, and a small network."""

@@ -1,0 +1,99 @@
+"""Runs the kernels on the state, and finds them room as it grows."""
+
+from bisect import bisect_right
+from typing import Self
+
+import numpy as np
+
+from whoknows.data.times import DAY
+from whoknows.routers.live import credit
+from whoknows.routers.live.containers import index_for
+from whoknows.routers.live.tables import SITE, State, empty_state, grown
+
+
+class Engine:
+    """The state in dense numbers. It knows nothing of ids or text."""
+
+    def __init__(self, state: State | None = None) -> None:
+        self.state = empty_state() if state is None else state
+        self.tally = self.state.tally[0]
+
+    def reserve(self, rows: int, *tables: str) -> None:
+        """Make sure that these tables have that many rows."""
+        if rows > len(getattr(self.state, tables[0])):
+            larger = {name: grown(getattr(self.state, name), rows) for name in tables}
+            self.state = self.state._replace(**larger)
+
+    def apply(self, action: int, target: int, questions: int = 0, answers: int = 0) -> None:
+        """Carry out one of the actions in `credit`."""
+        while not credit.apply(self.state, action, target, questions, answers):
+            tally = self.tally
+            entries = tally["entries"] + credit.ENTRIES_PER_POST + 2 * tally["longest_list"]
+            self.reserve(entries, "entries")
+            self.reserve(tally["answerers"] + 1, "answerers", "answered_lists")
+            self._reserve_hashed("cell_index", credit.CELLS_PER_POST, "cells")
+
+    def _reserve_hashed(self, index: str, more: int, *tables: str) -> None:
+        used, old = int(self.tally[tables[0]]), getattr(self.state, index)
+        self.reserve(used + more, *tables)
+        if (new := index_for(old, getattr(self.state, tables[0]), used, used + more)) is not old:
+            self.state = self.state._replace(**{index: new})
+
+    def terms_of(self, keys: np.ndarray, *, learn: bool) -> np.ndarray:
+        """The term of each key. A new key gets one if `learn` is set, and is `SITE` if not."""
+        state = self.state
+        terms = credit.number_terms(state.tally, state.term_index, state.terms, keys, False)
+        if learn and not terms.all():
+            new = terms == SITE
+            self._reserve_hashed("term_index", len(np.unique(keys[new])), "terms", "term_lists")
+            state = self.state
+            terms[new] = credit.number_terms(
+                state.tally, state.term_index, state.terms, keys[new], True
+            )
+        return terms
+
+    def keep_terms(self, terms: np.ndarray) -> int:
+        """Store the terms of one or more questions, and return where they start."""
+        start = int(self.tally["question_terms"])
+        self.tally["question_terms"] = end = start + len(terms)
+        self.reserve(end, "question_terms")
+        self.state.question_terms[start:end] = terms
+        return start
+
+    def look_from(self, time: int) -> None:
+        """Make exactly the marks and votes before `time` visible."""
+        if time != self.tally["horizon"]:
+            self.apply(credit.LOOK, time)
+
+    def remind(self, at: int, answer: int) -> None:
+        """Have an answer's thread looked at again whenever the horizon passes `at`."""
+        tally = self.tally
+        if at < tally["newest"] - DAY:
+            return
+        used = int(tally["reveals"])
+        self.reserve(used + 1, "reveals")
+        reveals, place = self.state.reveals, used
+        if used and reveals[used - 1]["at"] > at:
+            place = bisect_right(reveals["at"], at, hi=used)
+            rows = reveals.view(np.complex128)  # a plain type, which NumPy moves as one block
+            rows[place + 1 : used + 1] = rows[place:used]
+        reveals[place] = (at, answer, 0)
+        tally["reveals"] += 1
+        tally["next_reveal"] += at < tally["horizon"]
+
+    def drop_old_reveals(self) -> None:
+        """Free the reveals that the horizon will never go back to."""
+        tally, reveals = self.tally, self.state.reveals
+        old = bisect_right(reveals["at"], tally["newest"] - DAY, hi=int(tally["next_reveal"]))
+        self.state = self.state._replace(reveals=reveals[old : tally["reveals"]].copy())
+        tally["reveals"] -= old
+        tally["next_reveal"] -= old
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """The arrays to save."""
+        return self.state._asdict()
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:
+        """The inverse of `arrays`."""
+        return cls(State(*(arrays[name] for name in State._fields)))

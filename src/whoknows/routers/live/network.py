@@ -1,0 +1,93 @@
+"""The ranker: a small network from a person's features to a score and a chance of answering."""
+
+from dataclasses import dataclass, field
+from importlib import resources
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from whoknows.errors import WhoknowsError
+from whoknows.routers.live.columns import NAMES
+from whoknows.store.models import load_model, save_model
+
+SCORE, ANSWERS = 0, 1
+SHIPPED = Path(str(resources.files(__package__))) / "weights"
+
+
+@dataclass
+class Network:
+    """Dense layers with ReLUs between them, and where the weights came from.
+
+    Inputs are clipped to the range met in training, so that a community far larger or smaller
+    than any of those is treated like the nearest.
+    """
+
+    weights: list[np.ndarray]
+    biases: list[np.ndarray]
+    #: The least, mean, standard deviation and greatest value of each input.
+    inputs: np.ndarray
+    #: For each site trained on: its `site`, the times `from` and `until`, and some `landmarks`.
+    trained_on: list[dict[str, Any]] = field(default_factory=list)
+    #: The embedding model whose features the weights expect.
+    embeddings: str | None = None
+
+    def standardise(self, inputs: np.ndarray) -> np.ndarray:
+        """Inputs as the first layer takes them."""
+        least, mean, deviation, greatest = self.inputs
+        standard = np.maximum(inputs, least)
+        np.minimum(standard, greatest, out=standard)
+        standard -= mean
+        standard /= deviation
+        return standard
+
+    def activations(self, standard: np.ndarray) -> list[np.ndarray]:
+        """The input of each layer, and last the outputs."""
+        layers = [standard]
+        for weight, bias in zip(self.weights, self.biases, strict=True):
+            layer = layers[-1] @ weight
+            layer += bias
+            if weight is not self.weights[-1]:
+                np.maximum(layer, 0, out=layer)
+            layers.append(layer)
+        return layers
+
+    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        """For each row of inputs, its `SCORE` and the log odds that the person `ANSWERS`."""
+        return self.activations(self.standardise(inputs))[-1]
+
+    def saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """The manifest and the arrays to save."""
+        arrays = {"inputs": self.inputs}
+        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            arrays |= {f"weights_{layer}": weight, f"biases_{layer}": bias}
+        manifest = {"layers": len(self.weights), "trained_on": self.trained_on}
+        return manifest | {"embeddings": self.embeddings, "features": NAMES}, arrays
+
+    @classmethod
+    def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        """The inverse of `saved`."""
+        if manifest.get("features") != NAMES:
+            raise WhoknowsError("These weights are for other features: run `whoknows train` again.")
+        layers = range(manifest["layers"])
+        return cls(
+            [np.array(arrays[f"weights_{layer}"]) for layer in layers],
+            [np.array(arrays[f"biases_{layer}"]) for layer in layers],
+            np.array(arrays["inputs"]),
+            manifest["trained_on"],
+            manifest["embeddings"],
+        )
+
+    def save(self, folder: Path | str) -> None:
+        """Write the weights alone."""
+        save_model(folder, *self.saved())
+
+    @classmethod
+    def load(cls, folder: Path | str = SHIPPED) -> Self:
+        """Read weights: by default, those in the package."""
+        return cls.from_saved(*load_model(folder))
+
+
+def probability(log_odds: np.ndarray) -> np.ndarray:
+    """The logistic function, in a form that cannot overflow."""
+    return np.exp(-np.logaddexp(0, -log_odds))

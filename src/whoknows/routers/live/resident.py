@@ -1,0 +1,151 @@
+"""The live router of a workspace: loaded from its cache, and kept in step with its journal."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import polars as pl
+
+from whoknows.data.history import History
+from whoknows.data.posts import Answer, Deletion, Question, Record
+from whoknows.data.timeline import Timeline
+from whoknows.errors import WhoknowsError
+from whoknows.progress import notice
+from whoknows.routers.live.network import SHIPPED, Network
+from whoknows.routers.live.router import LiveRouter
+from whoknows.routers.live.tables import LAYOUT, NONE
+from whoknows.store.models import MANIFEST, load_manifest, load_model, save_model
+from whoknows.store.workspace import Version, Workspace
+
+#: The workspace's setting that names its embedding model.
+EMBEDDINGS = "embeddings"
+
+# The cache is rewritten when it lacks one post in 200, within these bounds. At the upper one a
+# restart spends about five seconds on catching up.
+_LAG_SHARE, _LEAST_LAG, _MOST_LAG = 0.005, 200, 50_000
+_QUICK_LAG = 50
+
+
+def weights_folder(workspace: Workspace) -> Path:
+    """The workspace's own weights if `train` kept any, or else the shipped ones."""
+    folder = workspace.model_folder(LiveRouter.name)
+    return folder if (folder / MANIFEST).exists() else SHIPPED
+
+
+def configured(workspace: Workspace, network: Network | None = None) -> LiveRouter:
+    """An unfitted router with the workspace's weights, and any embeddings already computed."""
+    router = LiveRouter(network or Network.load(weights_folder(workspace)))
+    if (model := workspace.database.get(EMBEDDINGS)) is not None:
+        with suppress(WhoknowsError):
+            router.restore_meanings(*load_model(workspace.cache_folder(LiveRouter.name)))
+    router.embeddings = model
+    return router
+
+
+class Resident:
+    """Hands out the router as of the workspace's latest change. It is not thread-safe."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._cache = workspace.cache_folder(LiveRouter.name)
+        self._weights = workspace.model_folder(LiveRouter.name) / MANIFEST
+        self._router: LiveRouter | None = None
+        self._version = Version(-1, 0)
+        self._setup: tuple[str | None, int] = (None, 0)
+
+    def ready(self) -> bool:
+        """Whether `current` has no more than a few posts to catch up on."""
+        version = self.workspace.version()
+        return (
+            self._router is not None
+            and self._router.embeddings is None
+            and version.generation == self._version.generation
+            and version.position - self._version.position <= _QUICK_LAG
+            and self._setup == self._read_setup()
+        )
+
+    def current(self) -> LiveRouter:
+        """The router, once it has taken in every import, post and training so far."""
+        version, setup = self.workspace.version(), self._read_setup()
+        if setup != self._setup or version.generation != self._version.generation:
+            self._router, self._setup = None, setup
+        if self._router is None:
+            self._router = self._load(version) or self._build()
+        if self._version.position < version.position:
+            for position, record in self.workspace.journal.since(self._version.position):
+                self._router.observe(record)
+                self._version = self._version._replace(position=position)
+        if self._router.memory.stale:
+            self._router = None
+            self._router = self._build()
+        return self._router
+
+    def checkpoint(self) -> None:
+        """Bring the cache up to date if it lags far. The router in use is not touched."""
+        try:
+            cached = load_manifest(self._cache)
+        except WhoknowsError:
+            return
+        version, (generation, position) = self.workspace.version(), cached["version"]
+        allowed = min(max(_LAG_SHARE * cached["posts"], _LEAST_LAG), _MOST_LAG)
+        if version.generation == generation and version.position - position > allowed:
+            twin = Resident(self.workspace)
+            twin._save(twin.current())
+
+    def _read_setup(self) -> tuple[str | None, int]:
+        trained = self._weights.stat().st_mtime_ns if self._weights.exists() else 0
+        return self.workspace.database.get(EMBEDDINGS), trained
+
+    def _load(self, version: Version) -> LiveRouter | None:
+        try:
+            manifest, arrays = load_model(self._cache)
+        except WhoknowsError:
+            return None
+        cached = Version(*manifest["version"])
+        if (
+            (manifest["layout"], manifest["embeddings"]) != (LAYOUT, self._setup[0])
+            or cached.generation != version.generation
+            or cached.position > self.workspace.version().position
+        ):
+            return None
+        self._version = cached
+        return LiveRouter(Network.load(weights_folder(self.workspace))).restore(manifest, arrays)
+
+    def _build(self) -> LiveRouter:
+        history, version = self.workspace.snapshot()
+        router = configured(self.workspace).fit(Timeline.of(history))
+        for record in self._loose_ends(history, version, router):
+            router.observe(record)
+        self._version, router.memory.stale = version, False
+        self._save(router)
+        return router
+
+    def _loose_ends(self, history: History, version: Version, router: LiveRouter) -> list[Record]:
+        """What a timeline leaves out, but a later post could complete: half-arrived threads."""
+        memory, loose, deleted = router.memory, list[Record](), []
+        for position, record in self.workspace.journal.since(0):
+            match record:
+                case _ if position > version.position:
+                    break
+                case Answer() if memory.answer_ids.code(record.id) == NONE:
+                    loose.append(record)
+                case Question(accepted_id=str(answer)) if memory.answer_ids.code(answer) == NONE:
+                    loose.append(record)
+                case Deletion(kind="question"):
+                    deleted.append(record.id)
+        if deleted:
+            orphans = history.answers.filter(pl.col("question_id").is_in(deleted)).collect()
+            loose += [Answer(**row) for row in orphans.iter_rows(named=True)]
+        return loose
+
+    def _save(self, router: LiveRouter) -> None:
+        manifest, arrays = router.saved()
+        posts = len(router.memory.question_ids) + len(router.memory.answer_ids)
+        manifest |= {"layout": LAYOUT, "version": self._version, "posts": posts}
+        try:
+            save_model(self._cache, manifest, arrays)
+        except OSError as error:
+            notice(f"The router's state was not saved, so the next start is slower: {error}")
+        # Someone may have been erased in the meantime.
+        if self.workspace.version().generation != self._version.generation:
+            shutil.rmtree(self._cache, ignore_errors=True)
