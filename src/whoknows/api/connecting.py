@@ -81,6 +81,8 @@ def connect(
         raise WhoknowsError(f"Cannot use {describe(error)}.") from None
     with open_site(settings) as site:
         site.check()
+        if site.client.token and site.client.base.startswith("http:"):
+            notice(f"{site.client.host} is reached by plain HTTP, so the token is not encrypted.")
         categories = site.categories()
         site.listing(None)
         store = Workspace(workspace, create=True)

@@ -1,4 +1,5 @@
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -54,6 +55,23 @@ def test_a_site_that_is_down_is_not_hammered(site, linked, tick, waits):
     waits.append(16)
     tick()
     assert linked.question(new)
+
+
+def test_threads_that_always_fail_are_soon_left_to_the_daily_sweep(site, linked, tick, waits):
+    tick()
+    broken = {f"/t/{site.board.ask().id}.json" for _ in range(4)}
+    site.fault = lambda request: "error" if request.path in broken else None
+    for _ in range(6):
+        site.requests.clear()
+        waits.append(301)
+        with suppress(WhoknowsError):
+            tick()
+
+    assert site.requests and broken.isdisjoint(request.path for request in site.requests)
+    site.fault = lambda _: None
+    waits.append(24 * 3600)
+    tick()
+    assert linked.workspace.history().counts()["questions"] == 35
 
 
 def test_an_event_during_the_fetch_of_its_thread_is_not_lost(site, linked, tick):

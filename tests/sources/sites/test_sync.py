@@ -14,7 +14,8 @@ from tests.standins.sites import STAND_INS, Linked
 pytest_plugins = ["tests.standins.fixtures"]
 
 
-@pytest.fixture(params=STAND_INS)
+# A Team differs from a public Stack Exchange site only in how it is addressed.
+@pytest.fixture(params=[kind for kind in STAND_INS if kind != "teams"])
 def site(request, stand_in):
     return stand_in(request.param)
 
@@ -24,6 +25,7 @@ def other(tmp_path, whoknows):
     return Linked(tmp_path / "other", whoknows)
 
 
+@pytest.mark.parametrize("site", STAND_INS, indirect=True)
 def test_history_arrives_whole_and_invites_nobody(site, linked, caplog):
     caplog.set_level(logging.DEBUG)
     board = site.board

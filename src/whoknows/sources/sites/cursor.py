@@ -38,6 +38,7 @@ class Due(NamedTuple):
     id: str
     cause: Cause
     changes: int
+    failures: int  #: attempts that failed since it last changed
 
 
 def digest(value: object) -> str:
@@ -82,6 +83,7 @@ class Cursor:
                 """INSERT INTO site_threads (id, at, state, sweep, due) VALUES (?1, ?2, ?3, ?4, ?5)
                 ON CONFLICT (id) DO UPDATE SET at = ?2, state = ?3, sweep = ?4,
                     changes = changes + (state IS NOT ?3),
+                    failures = failures * (state IS ?3),
                     due = CASE
                         WHEN state IS ?3 OR due = 'webhook' THEN due
                         WHEN due = 'history' AND ?5 = 'change' THEN due
@@ -115,7 +117,7 @@ class Cursor:
     def due(self, *, announced: bool = False) -> list[Due]:
         """The threads to fetch, or only those that webhooks named. The latest come first."""
         condition = "due = 'webhook'" if announced else "due IS NOT NULL"
-        query = f"SELECT id, due, changes FROM site_threads WHERE {condition}"
+        query = f"SELECT id, due, changes, failures FROM site_threads WHERE {condition}"
         return [Due(*row) for row in self._database.execute(f"{query} ORDER BY failures, at DESC")]
 
     def done(self, threads: Iterable[Due], gone: Iterable[str]) -> None:

@@ -14,7 +14,9 @@ Time = Annotated[datetime, AfterValidator(utc)]
 class Payload(BaseModel):
     """The fields of a site's object that matter here. Other fields are ignored."""
 
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, coerce_numbers_to_str=True, str_strip_whitespace=True, defer_build=True
+    )
 
 
 Shape = TypeVar("Shape", bound=BaseModel)

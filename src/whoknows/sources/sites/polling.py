@@ -56,7 +56,7 @@ class Poller:
                 if not sync.complete:
                     self._back_off()
                     raise
-                # A thread that the site cannot serve is tried at each poll, and delays no other.
+                # A thread that the site cannot serve is no reason to leave the others waiting.
                 log.warning("%s", error)
             self._failures = 0
             if depth == "whole":

@@ -39,7 +39,10 @@ _Fetched = dict[str, tuple[Due, Thread | None]]
 #: after a crash. The first history rewrites the bulk tables each time, so it gathers for longer.
 GATHER_SECONDS = {"history": 120.0, "change": 2.0}
 _MOST_GATHERED = 20_000
+#: So many new failures in a row mean that the site is at fault, not the threads.
 _FAILURES_IN_A_ROW = 3
+#: A thread that has failed so often is left to whole syncs, so that it does not slow each poll.
+_QUICK_ATTEMPTS = 3
 
 
 def claim(workspace: Workspace, site: Site) -> None:
@@ -81,7 +84,7 @@ class Sync:
                 self._serve_webhooks()
                 if depth != "announced":
                     self._sweeps(whole=depth == "whole")
-                    self._fetch_all()
+                    self._fetch_all(whole=depth == "whole")
             finally:
                 self._store_gathered()
         self.categories = list(dict.fromkeys(self.categories + self._site.unlisted_categories()))
@@ -153,8 +156,9 @@ class Sync:
                     break
         self._cursor.finish(position)
 
-    def _fetch_all(self) -> None:
-        queue, since = self._cursor.due(), client.now()
+    def _fetch_all(self, *, whole: bool) -> None:
+        queue = [due for due in self._cursor.due() if whole or due.failures < _QUICK_ATTEMPTS]
+        since = client.now()
         with progress("Fetching threads", len(queue)) as advance:
             for batch in self._batches(queue):
                 self._gathered |= self._fetch(batch)
@@ -189,7 +193,7 @@ class Sync:
                 return self._fetch(batch[:middle]) | self._fetch(batch[middle:])
             self._cursor.failed(batch)
             self._failures.append(error)
-            self._failures_in_a_row += 1
+            self._failures_in_a_row += batch[0].failures == 0
             if self._failures_in_a_row >= _FAILURES_IN_A_ROW:
                 raise
             return {}

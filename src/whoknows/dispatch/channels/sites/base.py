@@ -7,14 +7,16 @@ from whoknows.dispatch.channels.base import Channel, Contact, Message, NotDelive
 from whoknows.sources.sites.client import SiteError, Throttled
 
 _HANDLE = re.compile(r"\w[\w.-]*")
-_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+# Dots and colons make links and emoji only inside a word. Left alone elsewhere, they keep the
+# plain-text copies that sites send by e-mail readable.
+_MARKUP = re.compile(r"[\\`*_\[\]<>&#@~|$]|[.:](?=\S)")
 _WORD_JOINER = "\u2060"
 
 
 def markdown(text: str) -> str:
     """One line of users' text as Markdown that shows it, and links to or mentions nothing."""
     # Both sites look for mentions and references after they have undone the escapes.
-    return _PUNCTUATION.sub(lambda m: f"\\{m[0]}{_WORD_JOINER * (m[0] in '@#')}", text)
+    return _MARKUP.sub(lambda m: f"\\{m[0]}{_WORD_JOINER * (m[0] in '@#')}", text)
 
 
 class SiteChannel(Channel):

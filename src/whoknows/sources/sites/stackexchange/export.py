@@ -9,7 +9,7 @@ from html import unescape
 from pathlib import Path
 from typing import Any
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from whoknows.data.posts import Person, Question
@@ -26,20 +26,20 @@ _DAMAGE = (*DAMAGE, ValueError, RuntimeError)
 class _Post(Payload):
     model_config = ConfigDict(alias_generator=to_camel)
 
-    id: str
+    id: int
     post_type: str
     creation_date: Time
     post_state: str | None = None
     deletion_date: str | None = None
     closed_date: str | None = None
     owner_user_id: int | None = None
-    parent_id: str | None = None
-    accepted_answer_id: str | None = None
+    parent_id: int | None = None
+    accepted_answer_id: int | None = None
     title: str | None = None
     body: str | None = None
     body_markdown: str | None = None
     tags: list[str] | str | None = None
-    score: int | None = None
+    score: int | None = Field(None, gt=-(2**31), lt=2**31)
 
 
 class _User(Payload):
@@ -92,7 +92,7 @@ def read(path: Path) -> Source:
     for post in questions:
         replies = [
             Reply(
-                id=answer.id,
+                id=str(answer.id),
                 author=owner(answer),
                 created_at=answer.creation_date,
                 score=answer.score,
@@ -108,7 +108,7 @@ def read(path: Path) -> Source:
 
 def _question(post: _Post) -> Question:
     return Question(
-        id=post.id,
+        id=str(post.id),
         created_at=post.creation_date,
         title=post.title,
         body=post.body_markdown,
