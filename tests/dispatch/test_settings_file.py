@@ -20,6 +20,12 @@ def test_every_example_in_the_template_is_valid():
     assert settings.policy.experts == {"billing": ["17", "ada"]}
 
 
+def test_a_new_value_takes_the_place_of_its_example(tmp_path):
+    update_settings(tmp_path, {"email": {"host": "mail.test"}})
+    expected = template().replace('# host = "smtp.example.org"', 'host = "mail.test"')
+    assert settings_path(tmp_path).read_text() == expected
+
+
 def test_an_update_keeps_the_operators_comments(tmp_path):
     settings_path(tmp_path).write_text(
         "\ufeff[policy]\r\nper_day = 2 # agreed in May\r\nallow = [17]"

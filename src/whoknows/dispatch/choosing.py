@@ -26,6 +26,16 @@ def room(caps: Load, load: Load) -> int:
     return max(min(caps.day - load.day, caps.week - load.week), 0)
 
 
+def _thrift(caps: Load, load: Load) -> float:
+    """Falls from 1 to 0 as a person nears a cap.
+
+    Later batches are unknown. Without this the best people would be used up by the day's first
+    questions; with it, their last invitations are kept for questions that suit them much better.
+    """
+    used = max(load.day / max(caps.day, 1), load.week / max(caps.week, 1))
+    return 1 - used**2
+
+
 def choose(
     rules: Rules,
     requests: Sequence[Request],
@@ -37,11 +47,12 @@ def choose(
     left = Counter({person: room(cap, loads.get(person, Load())) for person, cap in caps.items()})
 
     def value(candidate: Candidate) -> float:
+        load = loads.get(candidate.id, Load())
         chance = (candidate.probability or 0) * willingness.get(candidate.id, 1)
         if not candidate.named:
-            return chance
+            return chance * _thrift(caps[candidate.id], load)
         # Named experts come before everyone else, and take turns.
-        return 2 + min(chance, 1) / 100 + 1 / (1 + loads.get(candidate.id, Load()).week)
+        return 2 + min(chance, 1) / 100 + 1 / (1 + load.week)
 
     offers = [{one.id: value(one) for one in request.candidates} for request in requests]
     kept = [

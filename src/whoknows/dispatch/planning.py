@@ -10,7 +10,7 @@ from whoknows.data.posts import Question
 from whoknows.data.times import SECOND, from_micros, micros
 from whoknows.dispatch.choosing import Choice, Request, choose, room
 from whoknows.dispatch.desk import Desk, Standing
-from whoknows.dispatch.rules import SHORTLIST, Candidate, Seats, caps_of
+from whoknows.dispatch.rules import Candidate, Seats, caps_of, depth
 from whoknows.dispatch.setup import Setup
 from whoknows.dispatch.threads import Thread
 from whoknows.progress import log
@@ -20,7 +20,7 @@ from whoknows.store.ledger import Invitation, Load
 
 BATCH = 500
 _RETRY_AFTER_FAILURE = 60 * SECOND
-_DEEPEST = 16 * SHORTLIST
+_DEEPEST = 1_000
 
 Verdict = tuple[Status, int | None]
 
@@ -51,7 +51,7 @@ class Planner:
         if not cases:
             return 0
         self._setup.reread_people()
-        self._rules = self._setup.rules
+        self._rules, self._in_batch = self._setup.rules, len(cases)
         self._quiet_before = self._desk.site_clock.quiet_before(
             self._rules.policy.quiet_days, self._now
         )
@@ -93,7 +93,9 @@ class Planner:
             status: Status = "inviting" if seats.occupied else "no more invitations"
             return status, rules.next_look(seats, case.asked_at, now)
         exclude = thread.repliers | {one.person for one in invitations}
-        candidates = self._candidates(question, exclude, seats.free)
+        newcomers = rules.newcomer_seats(case.question, len(invitations), seats.free) > 0
+        count = depth(self._in_batch * seats.free, newcomers=newcomers)
+        candidates = self._candidates(question, exclude, seats.free, count)
         return _Opening(case, question, invitations, seats, candidates)
 
     def _held_back(self, case: Case, *, first: bool) -> bool:
@@ -105,7 +107,9 @@ class Planner:
         self._ledger.cases.update(case.question, drawn_at=self._now, held=held)
         return held
 
-    def _candidates(self, question: Question, exclude: set[str], seats: int) -> list[Candidate]:
+    def _candidates(
+        self, question: Question, exclude: set[str], seats: int, count: int
+    ) -> list[Candidate]:
         """The named experts, then the router's people, going deeper while too few can be asked."""
         only = self._setup.permitted(question)
         exclude = exclude | {question.author} if question.author else exclude
@@ -116,20 +120,20 @@ class Planner:
         }
         # Who is about now matters more than who was about when the question was asked.
         question = replace(question, created_at=from_micros(self._now))
-        recommend, depth = self._desk.adviser.recommend, SHORTLIST
+        recommend = self._desk.adviser.recommend
         known = recommend(question, len(named), only=set(named)).people if named else []
         experts = {expert.id: expert for expert in known}
         first = [_named(person, label, experts.get(person)) for person, label in named.items()]
         while only is None or only:
-            people = recommend(question, depth, exclude=exclude | set(named), only=only).people
+            people = recommend(question, count, exclude=exclude | set(named), only=only).people
             found = first + [_candidate(expert) for expert in people]
             unlikely = people and (people[-1].probability or 0) < self._rules.policy.min_probability
-            if len(people) < depth or depth >= _DEEPEST or unlikely:
+            if len(people) < count or count >= _DEEPEST or unlikely:
                 return found
             objections = self._objections(question, found, *self._records(found))
             if sum(objection is None for objection in objections) >= 2 * seats:
                 return found
-            depth *= 4
+            count *= 4
         return first
 
     def _records(

@@ -14,13 +14,12 @@ from whoknows.data.timeline import Timeline
 from whoknows.data.times import DAY
 from whoknows.data.vocabulary import UNKNOWN
 from whoknows.dispatch.choosing import Request, choose, room
-from whoknows.dispatch.rules import Candidate, Rules, caps_of
+from whoknows.dispatch.rules import Candidate, Rules, caps_of, depth
 from whoknows.dispatch.settings import Policy
 from whoknows.routers.base import Run
 from whoknows.store.ledger import Invitation, Load
 from whoknows.store.preferences import Preference
 
-_SPARE = 5
 CAVEAT = (
     "A hit is an invited person who answered although nobody asked them. History cannot show "
     "what an invitation would have changed: set policy.hold_back to measure that."
@@ -141,14 +140,18 @@ class Replay:
 
         if not needy:
             return
-        # However the batch is shared out, a question's first `depth` people leave it enough.
-        depth, requests = _SPARE + sum(free for _, free in needy), []
+        in_batch, requests = sum(free for _, free in needy), []
         for thread, free in needy:
             key, invited = thread.question.id or "", len(thread.invitations)
-            whole = rules.newcomer_seats(key, invited, free) or rules.named(thread.question.labels)
+            newcomers = rules.newcomer_seats(key, invited, free) > 0
             candidates = filter(has_room, self._candidates(thread, now))
             requests.append(
-                Request(key, free, invited, list(islice(candidates, None if whole else depth)))
+                Request(
+                    key,
+                    free,
+                    invited,
+                    list(islice(candidates, depth(in_batch, newcomers=newcomers))),
+                )
             )
         chosen = choose(rules, requests, dict.fromkeys(loads, caps), loads, {})
         for (thread, _), request, choices in zip(needy, requests, chosen, strict=True):
@@ -166,7 +169,9 @@ class Replay:
         out = {one.person for one in thread.invitations} | {question.author} | rules.never
         out.update(person for time, person in thread.replies if time < now)
         quiet_before = now - int(rules.policy.quiet_days * DAY)
-        for person, chance in chain(self._ranking(thread.row), dict.fromkeys(named).items()):
+        chances = dict(self._ranking(thread.row)) if named else {}
+        first = ((person, chances.get(person)) for person in named)
+        for person, chance in chain(first, self._ranking(thread.row)):
             if person not in out and (only is None or person in only):
                 out.add(person)
                 record = self._answers[person], self._last_active.get(person)

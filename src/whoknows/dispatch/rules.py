@@ -7,13 +7,13 @@ from typing import NamedTuple
 from whoknows.data.posts import PUBLIC, Question
 from whoknows.data.times import HOUR, SECOND
 from whoknows.dispatch.settings import Policy
+from whoknows.routers.base import RUN_DEPTH
 from whoknows.store.ledger import ON_ITS_WAY, Invitation, Load
 from whoknows.store.preferences import Preference
 
 #: How soon to look again at a question for which too few people fit.
 _RETRY = HOUR
-#: How many people the router is asked for. The policy chooses among them.
-SHORTLIST = 60
+_SPARE_CANDIDATES = 15
 
 
 class Candidate(NamedTuple):
@@ -39,6 +39,11 @@ def lot(*parts: object) -> float:
     """A number in [0, 1) that looks random, and is the same after a restart."""
     digest = hashlib.blake2b(repr(parts).encode(), digest_size=6).digest()
     return int.from_bytes(digest) / 2**48
+
+
+def depth(seats_in_batch: int, *, newcomers: bool) -> int:
+    """How far down a ranking to look. Questions in a batch compete, and newcomers rank low."""
+    return RUN_DEPTH if newcomers else min(_SPARE_CANDIDATES + seats_in_batch, RUN_DEPTH)
 
 
 def caps_of(policy: Policy, preference: Preference) -> Load:

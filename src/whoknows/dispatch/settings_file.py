@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -41,6 +42,11 @@ def update_settings(workspace: Path | str, changes: Mapping[str, Mapping[str, An
         _parse(text, path)
     else:
         text = template()
+    present = tomllib.loads(text)
+    for name, values in changes.items():
+        for key in values.keys() - present.get(name, {}).keys():
+            if values[key] is not None:
+                text = _uncomment(text, name, key)
     document = tomlkit.parse(text)
     for name, values in changes.items():
         table = document.setdefault(name, tomlkit.table())
@@ -63,7 +69,7 @@ def template() -> str:
     for name, section in Settings():
         if not isinstance(section, Section):
             continue
-        lines += [f"# {inspect.getdoc(section)}", f"[{name}]"]
+        lines += [f"[{name}]", f"# {inspect.getdoc(section)}", ""]
         for key, field in type(section).model_fields.items():
             value = field.examples[0] if field.examples else field.default
             line = f"{key} = {_inline(value).as_string()}"
@@ -77,6 +83,12 @@ def secret(variable: str, purpose: str) -> str:
     if not (value := os.environ.get(variable, "").strip()):
         raise WhoknowsError(f"Set {variable} to {purpose}.")
     return value
+
+
+def _uncomment(text: str, table: str, key: str) -> str:
+    """Turn a key's example into a setting, so that its value lands under its own comment."""
+    example = rf"(?m)(^\[{re.escape(table)}\]\n(?:(?!\[).*\n)*?)# {re.escape(key)} = .*$"
+    return re.sub(example, rf"\g<1>{key} = 0", text, count=1)
 
 
 def _inline(value: Any) -> tomlkit.items.Item:
