@@ -1,5 +1,6 @@
 """What every responder does: learn from an invitation log, then give each pair a probability."""
 
+import time
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Self
 
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from whoknows.data.invitations import Invitations
 from whoknows.errors import WhoknowsError
+from whoknows.responders.cache import PredictionCache, Remembered
 from whoknows.responders.entities import Array
 from whoknows.responders.log import Log, Pairs
 
@@ -40,7 +42,11 @@ class Responder(ABC):
         self.seed = seed
         self.arrays: dict[str, Array] = {}
         self.members: list[Responder] = []
+        self.cache: PredictionCache | None = None
+        self.borrowed_seconds = 0.0
         self._log: Log | None = None
+        self._remembered: Remembered | None = None
+        self._deferred = False
 
     @property
     def spec(self) -> Spec:
@@ -75,36 +81,65 @@ class Responder(ABC):
         return low + (high - low) * self.predict_pairs(self.log.ask(pairs, questions, people))
 
     def fit_log(self, log: Log) -> Self:
-        """Like `fit`, on a log that is already encoded."""
+        """Like `fit`, on a log that is already encoded.
+
+        If the cache knows this model's predictions for the log's unlabelled pairs, training is
+        put off until something else is asked for.
+        """
         self.restore(log, {}, [])
+        key = [self.spec, self.seed, log.fingerprint()] if self.cache else None
+        self._remembered = self.cache.get(key) if self.cache else None
+        if self._remembered:
+            self._deferred, self.borrowed_seconds = True, self._remembered.seconds
+            return self
+        started = time.process_time()
         try:
             self._fit(log)
         except BaseException:
             self._log = None
             raise
+        if self.cache:
+            predictions = self.predict_pairs(log.graph.pairs.select(log.open_edges))
+            seconds = time.process_time() - started + self.all_borrowed_seconds
+            self._remembered = Remembered(predictions, seconds)
+            self.cache.put(key, self._remembered)
         return self
 
     def predict_pairs(self, pairs: Pairs) -> Array:
         """Like `predict`, on encoded pairs, and always between 0 and 1."""
         log = self.log
-        if not len(pairs):
-            return np.zeros(0)
-        chances = np.asarray(self._predict(pairs), dtype=np.float64)
+        chances, new = np.zeros(len(pairs)), np.ones(len(pairs), dtype=bool)
+        if self._remembered:
+            chances, new = log.recall(self._remembered.predictions, pairs)
+        if new.any():
+            self._catch_up()
+            chances[new] = self._predict(pairs.select(new))
         if not np.isfinite(chances).all():
             raise diverged(self.name)
-        chances = chances.clip(0.0, 1.0)
-        if self.settings.answers_once and log.binary:
-            chances[np.isin(pairs.keys, log.pairs.keys[log.positive])] = 0.0
-        return chances
+        if self.settings.answers_once:
+            chances[log.answered(pairs)] = 0.0
+        return chances.clip(0.0, 1.0)
+
+    @property
+    def all_borrowed_seconds(self) -> float:
+        """The CPU seconds that the cache spared this model and its members."""
+        return self.borrowed_seconds + sum(member.all_borrowed_seconds for member in self.members)
 
     def restore(self, log: Log, arrays: dict[str, Array], members: list["Responder"]) -> None:
         """Take on the state of a fitted model."""
         self._log, self.arrays, self.members = log, arrays, members
+        self._remembered, self._deferred, self.borrowed_seconds = None, False, 0.0
 
     def complete(self) -> None:
-        """Do any fitting that was put off, so that the state is whole and can be saved."""
+        """Do all the training that was put off, so that the model can be saved."""
+        self._catch_up()
         for member in self.members:
             member.complete()
+
+    def _catch_up(self) -> None:
+        if self._deferred:
+            self._fit(self.log)
+            self._deferred = False
 
     @abstractmethod
     def _fit(self, log: Log) -> None: ...

@@ -14,7 +14,7 @@ from whoknows.responders.entities import Array
 from whoknows.responders.features import SIDE_FEATURES, Feature, feature_matrix, role_of
 from whoknows.responders.log import ROLES, Log, Pairs
 from whoknows.responders.preferences import calibrated, fit_calibration, logistic_loss, preferences
-from whoknows.responders.statistics import out_of_fold, rates, structure
+from whoknows.responders.statistics import out_of_fold, rates, statistic_folds, structure
 
 Loss = Callable[[Array], tuple[float, Array]]
 
@@ -53,7 +53,9 @@ class _Design:
         return np.concatenate([[slopes.sum()], slopes @ self.dense, *sides])
 
 
-class _Linear(Responder):
+class Linear(Responder):
+    """A weighted sum of sparse features and of the numbers that describe a pair."""
+
     settings_type = LinearSettings
     settings: LinearSettings
     ranking = False
@@ -63,7 +65,8 @@ class _Linear(Responder):
 
     def _train(self, log: Log) -> Array:
         """Minimise the loss plus an L2 penalty by L-BFGS, and return the training scores."""
-        dense = np.hstack([out_of_fold(self._rates, log, self.seed), structure(log, log.pairs)])
+        fold = statistic_folds(log, self.seed)
+        dense = np.hstack([out_of_fold(self._rates, log, fold), self._structure(log.pairs)])
         self.arrays["centre"] = dense.mean(axis=0, dtype=np.float64)
         self.arrays["spread"] = np.maximum(dense.std(axis=0, dtype=np.float64), 0.05)
         design, loss = self._design(log.pairs, dense), self._loss(log)
@@ -82,8 +85,11 @@ class _Linear(Responder):
     def _rates(self, log: Log, pairs: Pairs) -> Array:
         return rates(log, pairs, self.ranking)
 
+    def _structure(self, pairs: Pairs) -> Array:
+        return structure(self.log, pairs)
+
     def _scores(self, pairs: Pairs) -> Array:
-        dense = np.hstack([self._rates(self.log, pairs), structure(self.log, pairs)])
+        dense = np.hstack([self._rates(self.log, pairs), self._structure(pairs)])
         return self._design(pairs, dense).scores(self.arrays["weights"])
 
     def _design(self, pairs: Pairs, dense: Array) -> _Design:
@@ -91,7 +97,7 @@ class _Linear(Responder):
         return _Design(self.log, pairs, self.settings.features, standard)
 
 
-class Logistic(_Linear):
+class Logistic(Linear):
     """Logistic regression."""
 
     def _loss(self, log: Log) -> Loss:
@@ -104,7 +110,7 @@ class Logistic(_Linear):
         return expit(self._scores(pairs))
 
 
-class RankSvm(_Linear):
+class RankSvm(Linear):
     """RankSVM (the survey's section VI-B): a squared hinge on pairs of rows in the same list."""
 
     ranking = True

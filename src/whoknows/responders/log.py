@@ -175,6 +175,18 @@ class Log:
         labelled = np.bincount(self.edge[distinct], minlength=len(self.graph.pairs))
         return labelled < self.graph.pairs.copies
 
+    def answered(self, pairs: Pairs) -> Array:
+        """Mark the pairs that have been answered already. A rating is never final."""
+        return self.binary & np.isin(pairs.keys, self.pairs.keys[self.positive])
+
+    def recall(self, stored: Array, pairs: Pairs) -> tuple[Array, Array]:
+        """Look pairs up in values stored for the open edges, and mark those that are not there."""
+        edge = self.graph.find(pairs)
+        known = (edge >= 0) & self.open_edges[edge]
+        values = np.zeros(len(pairs))
+        values[known] = stored[np.cumsum(self.open_edges)[edge[known]] - 1]
+        return values, ~known
+
     def select(self, rows: Array) -> "Log":
         """Keep the labels of some rows, given by mask or position. The graph stays whole."""
         return replace(self, edge=self.edge[rows], label=self.label[rows], row=self.row[rows])

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, logit
 
 from whoknows.responders.entities import Array
 
@@ -51,6 +51,11 @@ def fit_calibration(scores: Array, labels: Array) -> Array:
 def calibrated(scores: Array, line: Array) -> Array:
     """Turn scores into probabilities, keeping their order."""
     return expit(line[0] * scores.astype(np.float64) + line[1])
+
+
+def log_odds(chances: Array) -> Array:
+    """Return finite log odds, even for a probability of 0 or 1."""
+    return logit(np.clip(chances, 1e-6, 1 - 1e-6))
 
 
 def logistic_loss(scores: Array, labels: Array) -> tuple[float, Array]:

@@ -8,6 +8,7 @@ from scipy.special import logit
 
 from whoknows.responders.entities import Array, incidence, locate, row_dots, take
 from whoknows.responders.log import OTHER, ROLES, Log, Pairs
+from whoknows.responders.preferences import log_odds
 
 Describer = Callable[[Log, Pairs], Array]
 
@@ -15,11 +16,16 @@ Describer = Callable[[Log, Pairs], Array]
 PRIOR_WEIGHT = 3.0
 
 
-def out_of_fold(describe: Describer, log: Log, seed: int, folds: int = 5) -> Array:
+def statistic_folds(log: Log, seed: int) -> Array:
+    """Return the usual folds for `out_of_fold`."""
+    return log.folds(5, seed, by_pair=True)
+
+
+def out_of_fold(describe: Describer, log: Log, fold: Array) -> Array:
     """Describe each labelled row from the other folds' labels, so never from its own."""
-    fold = log.folds(folds, seed, by_pair=True)
     parts = [
-        describe(log.select(fold != part), log.pairs.select(fold == part)) for part in range(folds)
+        describe(log.select(fold != part), log.pairs.select(fold == part))
+        for part in np.unique(fold)
     ]
     described = np.empty((len(log), parts[0].shape[1]), dtype=np.float32)
     described[np.argsort(fold, kind="stable")] = np.concatenate(parts)
@@ -63,7 +69,7 @@ def rates(log: Log, pairs: Pairs, ranking: bool = False) -> Array:
     if not ranking or log.ranked_for == "question":
         count, answered = by_tag(log, pairs), by_tag(log, pairs, log.label)
         on_tags = shrunk(answered, count, take(rate["person"], pairs.person, log.rate))
-        columns += [np.log1p(count), np.log1p(answered), logit(on_tags.clip(1e-6, 1 - 1e-6))]
+        columns += [np.log1p(count), np.log1p(answered), log_odds(on_tags)]
     return np.column_stack(columns).astype(np.float32)
 
 

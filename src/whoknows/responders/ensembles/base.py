@@ -1,0 +1,48 @@
+"""What the ensembles share: members described by name or by settings, and fitted in parallel."""
+
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from whoknows.parallel import parallel_map
+from whoknows.responders.base import Responder, Settings, Spec
+from whoknows.responders.entities import Array
+from whoknows.responders.log import Log, Pairs
+from whoknows.responders.registry import create
+
+Members = Annotated[tuple[str | Spec, ...], Field(min_length=1)]
+#: A model to fit, and the rows that it may see, or None for all of them.
+Job = tuple[Responder, Array | None]
+
+
+class Ensemble(Responder):
+    """A responder made of others."""
+
+    def __init__(self, name: str, settings: Settings, seed: int = 0) -> None:
+        super().__init__(name, settings, seed)
+        # A mistake in the last member should not wait for the others to train.
+        for member in getattr(settings, "members", None) or [getattr(settings, "member")]:  # noqa: B009
+            create(member)
+
+    def _member(self, spec: str | Spec, variant: int = 0) -> Responder:
+        """Make a member. Its seed does not depend on its place, so other blends can reuse it."""
+        return create(spec, self.seed + 1000 * variant, self.cache)
+
+    def _fit_all(self, jobs: list[Job]) -> list[Responder]:
+        fit = partial(_fit_one, self.log)
+        # A map inside a map is serial, so a few nested ensembles are better taken one by one.
+        if len(jobs) < 4 and any(isinstance(model, Ensemble) for model, _ in jobs):
+            return [fit(job) for job in jobs]
+        return parallel_map(fit, jobs)
+
+
+def predictions_of(members: list[Responder], pairs: Pairs) -> Array:
+    """Return a column of predictions for each member."""
+    return np.column_stack([member.predict_pairs(pairs) for member in members])
+
+
+def _fit_one(log: Log, job: Job) -> Responder:
+    model, rows = job
+    return model.fit_log(log if rows is None else log.select(rows))

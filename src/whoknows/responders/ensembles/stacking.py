@@ -1,0 +1,83 @@
+"""Stacking (the survey's section VII-B), of which Team 1's ridge blend is a case."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from whoknows.errors import WhoknowsError
+from whoknows.responders.base import Responder, Settings
+from whoknows.responders.ensembles.base import Ensemble, Job, Members, predictions_of
+from whoknows.responders.ensembles.learners import LEARNERS, Evidence, LearnerName
+from whoknows.responders.entities import Array
+from whoknows.responders.inputs import Input, describe, describe_rows
+from whoknows.responders.log import Log, Pairs
+from whoknows.responders.trees import TreeOptions
+
+
+class StackSettings(Settings):
+    members: Members = ("svd++", "logistic", "tag-rate")
+    folds: Annotated[int, Field(ge=2, le=100)] = 5
+    #: The second-level models. With several, their probabilities are averaged.
+    learners: Annotated[tuple[LearnerName, ...], Field(min_length=1)] = ("logistic",)
+    #: What the second level sees beside the members' predictions.
+    inputs: tuple[Input, ...] = ()
+    #: Train the second level on one fold only, as on a validation set.
+    holdout: bool = False
+    #: Predict with members fitted again to all the rows, and not with the mean of the folds'.
+    refit: bool = False
+    trees: TreeOptions = TreeOptions()
+
+
+class Stack(Ensemble):
+    """A second-level model over predictions for rows that the members did not train on."""
+
+    settings_type = StackSettings
+    settings: StackSettings
+
+    def _fit(self, log: Log) -> None:
+        settings = self.settings
+        fold = log.folds(settings.folds, self.seed)
+        if fold.max() + 1 < settings.folds:
+            raise WhoknowsError(
+                f"{self.name} needs at least {settings.folds} labelled invitations."
+            )
+        parts = range(1 if settings.holdout else settings.folds)
+        jobs: list[Job] = [
+            (self._member(spec, 1 + part), fold != part)
+            for part in parts
+            for spec in settings.members
+        ]
+        refits: list[Job] = [(self._member(spec), None) for spec in settings.members]
+        fitted = self._fit_all(jobs + refits if settings.refit else jobs)
+        teams = self._teams(fitted)
+
+        chances = np.zeros((len(log), len(settings.members)))
+        usable = np.zeros(len(log), dtype=bool)
+        for part, team in zip(parts, teams, strict=False):
+            pairs = log.pairs.select(fold == part)
+            chances[fold == part] = predictions_of(team, pairs)
+            # Rows that the rule will settle would only blur what is learned about the others.
+            settled = settings.answers_once & team[0].log.answered(pairs)
+            usable[fold == part] = ~settled | settled.all()
+        columns = describe_rows(settings.inputs, log, fold)
+        evidence = Evidence(chances[usable], columns[usable])
+        for name in settings.learners:
+            learner = LEARNERS[name](self.arrays, settings.trees, self.seed)
+            learner.fit(evidence, log.label[usable])
+        self.members = teams[-1] if settings.refit else fitted
+        self.borrowed_seconds += sum(
+            m.all_borrowed_seconds for m in fitted if m not in self.members
+        )
+
+    def _predict(self, pairs: Pairs) -> Array:
+        settings = self.settings
+        chances = np.mean([predictions_of(team, pairs) for team in self._teams(self.members)], 0)
+        evidence = Evidence(chances, describe(settings.inputs, self.log, pairs))
+        learners = [LEARNERS[n](self.arrays, settings.trees, self.seed) for n in settings.learners]
+        return np.mean([learner.predict(evidence) for learner in learners], axis=0)
+
+    def _teams(self, models: list[Responder]) -> list[list[Responder]]:
+        """Group models by the rows that they were fitted to."""
+        size = len(self.settings.members)
+        return [models[start : start + size] for start in range(0, len(models), size)]
