@@ -4,6 +4,7 @@
 
 The peer needs: pip install 'numpy<2' pandas pyarrow cdlib scikit-surprise ranx
 Both sides start from posts in memory, run on one thread, and end with each question's top 100.
+Surprise's `predict` is timed on every tenth question and scaled up, since all take a minute.
 With --ranx, the peer also scores the run files, which takes it about a minute to compile.
 """
 
@@ -34,10 +35,10 @@ def ours(history: History, solver: str) -> tuple[float, float]:
     """The best of three times, since the first also loads compiled code, and the MRR."""
     times = []
     for _ in range(3):
-        began = time.perf_counter()
+        began = time.process_time()
         trial = Trial(Timeline.of(history), micros(START), micros(UNTIL), "paper")
         run = trial.run(create_router("tcte-qr", solver=solver))
-        times.append(time.perf_counter() - began)
+        times.append(time.process_time() - began)
     return min(times), measures(trial, run)["mrr"].mean()
 
 
@@ -61,10 +62,11 @@ def main() -> None:
         history = History(*(table.collect().lazy() for table in tables))
         rows = {f"whoknows, {s.upper()}": ours(history, s) for s in ("als", "nmf")}
         rows |= peer(options.peer_python, "fit", posts, START, UNTIL)
-        print("| Stack | Seconds | MRR | Times whoknows's default |\n|---|--:|--:|--:|")
+        print("| Stack | CPU seconds | MRR | Times whoknows's default |\n|---|--:|--:|--:|")
         for name, (seconds, mrr) in rows.items():
+            shown = "" if mrr is None else f"{mrr:.3f}"
             print(
-                f"| {name} | {seconds:.3f} | {mrr:.3f} | {seconds / rows['whoknows, ALS'][0]:.1f} |"
+                f"| {name} | {seconds:.3f} | {shown} | {seconds / rows['whoknows, ALS'][0]:.1f} |"
             )
 
         if options.ranx:

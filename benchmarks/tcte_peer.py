@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+SAMPLE = 10
+
 
 def split(posts: pd.DataFrame, start: str, until: str) -> tuple[pd.DataFrame, ...]:
     """The questions, the answers, and the test questions with their winners."""
@@ -29,7 +31,7 @@ def fit(posts: pd.DataFrame, start: str, until: str) -> dict:
     from cdlib import algorithms
     from surprise import NMF, Dataset, Reader
 
-    began = time.perf_counter()
+    began = time.process_time()
     questions, answers, test = split(posts, start, until)
     tags = questions[["Id", "CreationDate"]].assign(tag=questions.Tags.str.findall("[^<>|]+"))
     tags = tags.explode("tag")
@@ -57,27 +59,25 @@ def fit(posts: pd.DataFrame, start: str, until: str) -> dict:
     topics = [training.to_raw_iid(topic) for topic in training.all_items()]
     weights = shares[shares.Id.isin(test.Id)].pivot(index="Id", columns="topic", values="share")
     weights = weights.reindex(index=test.Id, columns=topics).fillna(0).to_numpy()
-    fitting = time.perf_counter() - began
+    fitting = time.process_time() - began
 
-    def by_question() -> np.ndarray:
-        rows = [[(t, w) for t, w in zip(topics, row, strict=True) if w] for row in weights]
-        listed = people.tolist()
-        return np.array(
-            [[sum(w * model.predict(p, t).est for t, w in row) for p in listed] for row in rows]
-        )
+    began, listed = time.process_time(), people.tolist()
+    for row in weights[::SAMPLE]:
+        asked = [(t, w) for t, w in zip(topics, row.tolist(), strict=True) if w]
+        np.argsort([-sum(w * model.predict(p, t).est for t, w in asked) for p in listed])
+    predicting = SAMPLE * (time.process_time() - began)
 
-    results = {}
-    for name, score in (
-        ("pandas, cdlib, Surprise's predict", by_question),
-        ("pandas, cdlib, Surprise's factors in NumPy", lambda: weights @ model.qi @ model.pu.T),
-    ):
-        began = time.perf_counter()
-        scores = np.where(people == test.OwnerUserId.to_numpy()[:, None], -np.inf, score())
-        top = people[np.argsort(-scores, axis=1)[:, :100]]
-        seconds = fitting + time.perf_counter() - began
-        hits = (top == test.winner.to_numpy()[:, None])[test.winner.isin(candidates)]
-        results[name] = seconds, float(np.mean(hits.any(axis=1) / (hits.argmax(axis=1) + 1)))
-    return results
+    began = time.process_time()
+    scores = weights @ model.qi @ model.pu.T
+    scores[people == test.OwnerUserId.to_numpy()[:, None]] = -np.inf
+    top = people[np.argsort(-scores, axis=1)[:, :100]]
+    multiplying = time.process_time() - began
+    hits = (top == test.winner.to_numpy()[:, None])[test.winner.isin(candidates)]
+    mrr = float(np.mean(hits.any(axis=1) / (hits.argmax(axis=1) + 1)))
+    return {
+        "pandas, cdlib, Surprise's predict": (fitting + predicting, None),
+        "pandas, cdlib, Surprise's factors in NumPy": (fitting + multiplying, mrr),
+    }
 
 
 def score_runs(posts: pd.DataFrame, start: str, until: str, folder: str) -> dict:

@@ -72,9 +72,12 @@ def test_a_forum_with_no_tags_or_marks_gets_categories_and_replies(report, histo
 
 def test_a_tiny_site_with_no_labels_at_all_still_gets_a_report(report, history):
     page = report(
-        History.of(history.questions.head(12).drop("tags"), history.answers), "--models=recent"
+        History.of(history.questions.head(12).drop("tags"), history.answers),
+        "--models=recent",
+        "--studies",
     )
     assert "There are no topics" in page.text
+    assert "The studies are left out" in page.text
 
 
 def test_a_folder_is_not_a_file(whoknows, workspace, tmp_path):

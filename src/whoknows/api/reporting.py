@@ -50,8 +50,10 @@ def write_report(
         notices += said
         studied = None
         if studies:
-            setup = plan_setup(store.history(), truth=trial.truth_kind)
-            studied = run_studies(setup)
+            try:
+                studied = run_studies(plan_setup(store.history(), truth=trial.truth_kind))
+            except WhoknowsError as error:
+                notices.append(f"The studies are left out. {error}")
     for message in notices:
         notice(message)
     path.write_text(render_report(store.site, trial, runs, notices, studied), encoding="utf-8")

@@ -45,8 +45,10 @@ def plan_trial(
     first, last, since = (None if t is None else micros(t) for t in (start, until, train_from))
     require_training(since, first)
     timeline = Timeline.of(workspace.history(), since)
+    if not len(timeline.asked_at):
+        raise WhoknowsError("There are no questions to evaluate on.")
     if last is None:
-        last = (max(int(timeline.asked_at.max(initial=0)), first or 0) // DAY + 1) * DAY
+        last = (max(int(timeline.asked_at.max()), first or 0) // DAY + 1) * DAY
     if first is None:
         first = recent_start(timeline, last, protocol, truth)
     trial = Trial(timeline, first, last, protocol, truth)

@@ -12,6 +12,7 @@ from whoknows.evaluation.protocols import Trial, day, recent_start, require_trai
 QUARTERS = 10
 #: With fewer quarters than this, no Wilcoxon test over them can reach p < 0.01.
 ENOUGH_QUARTERS = 8
+_ENOUGH_SCORED = 30
 _TRAINING_MONTHS = 48
 _QUARTER_TRAINING_MONTHS = 24
 # A history seldom begins or ends on the stroke of a quarter.
@@ -72,7 +73,7 @@ def plan_setup(
     solver: str = "nmf",
     last_quarter: int | None = None,
 ) -> Setup:
-    """By default, test on the last whole quarter that can be scored, after four training years."""
+    """By default, test on the last whole quarter with enough to score, after four years."""
     whole = Timeline.of(history)
     if start is None:
         start, until = (
@@ -94,10 +95,14 @@ def _last_quarter(timeline: Timeline, truth: str) -> tuple[int, int]:
     newest = int(timeline.asked_at.max(initial=0))
     month = np.datetime64(newest + _SLACK, "us").astype("datetime64[M]").astype(int)
     until = add_months(0, int(month) // 3 * 3)
+    scored = {}
     while timeline.window(-NEVER, start := add_months(until, -3)):
-        if len(Trial(timeline, start, until, "paper", truth).scored):
-            return start, until
+        scored[start, until] = len(Trial(timeline, start, until, "paper", truth).scored)
+        if scored[start, until] >= _ENOUGH_SCORED:
+            break
         until = start
+    if any(scored.values()):
+        return max(scored, key=scored.__getitem__)
     return recent_start(timeline, timeline.now, "paper", truth), timeline.now
 
 

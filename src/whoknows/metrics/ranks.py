@@ -10,7 +10,7 @@ Hits = NDArray[np.bool_]
 
 def reciprocal_ranks(hits: Hits) -> NDArray[np.float64]:
     """One over the rank of each list's first hit, or 0 where it has none."""
-    return np.where(hits.any(axis=1), 1 / (hits.argmax(axis=1) + 1), 0.0)
+    return np.asarray(hits.any(axis=1) / (hits.argmax(axis=1) + 1))
 
 
 def found_within(hits: Hits, k: int) -> NDArray[np.float64]:

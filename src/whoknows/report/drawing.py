@@ -16,7 +16,17 @@ Arguments = ParamSpec("Arguments")
 
 INK, MUTED, GRID = "#1c2430", "#5b6675", "#e3e7ec"
 #: Okabe and Ito's colours, which stay apart for colour-blind readers, and more for many topics.
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#7a5195", "#8c6d31")
+COLOURS: tuple[str, ...] = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#d55e00",
+    "#56b4e9",
+    "#7a5195",
+    "#8c6d31",
+)
+COLOURS += ("#a3b82c", "#b2223c", "#24466b", "#8a949e")
 WIDTH = 8.6  # inches
 
 _STYLE: dict[Any, object] = {

@@ -101,7 +101,8 @@ class BatchRouter(Router):
             eligible &= candidates[: len(eligible)]
         self.people, self.tags = timeline.people, timeline.tags
         self.trained = (int(timeline.asked_at.min(initial=timeline.now)), timeline.now)
-        self.arrays = self._learn(timeline, eligible)
+        with _large_fit if len(timeline.answered_at) > _LARGE else nullcontext():
+            self.arrays = self._learn(timeline, eligible)
 
     def _require_fitted(self) -> None:
         if not self.arrays:
@@ -151,8 +152,7 @@ class BatchRouter(Router):
             if not asked:
                 return empty_lists(0, depth)
             router = type(self)(**dict(self.settings))
-            with _large_fit if len(timeline.answered_at) > _LARGE else nullcontext():
-                router._fit(timeline.before(span[0]), candidates)
+            router._fit(timeline.before(span[0]), candidates)
             ranked = router._rank(timeline, asked, depth + 1)
             return _without_askers(ranked, timeline.asker[asked.start : asked.stop])
 
