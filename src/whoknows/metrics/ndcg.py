@@ -51,6 +51,11 @@ def ndcg(
     return total / len(cutoffs)
 
 
+def bytecup_scores(lists: ArrayLike, labels: ArrayLike, scores: ArrayLike) -> NDArray[np.float64]:
+    """Return the contest's score for each list: (NDCG@5 + NDCG@10) / 2, with its own discount."""
+    return ndcg(lists, labels, scores, (5, 10), "bytecup")
+
+
 def bytecup_score(lists: ArrayLike, labels: ArrayLike, scores: ArrayLike) -> float:
-    """Return the contest's score: the mean over lists of (NDCG@5 + NDCG@10) / 2."""
-    return float(ndcg(lists, labels, scores, (5, 10), "bytecup").mean())
+    """Return the contest's score, the mean over the lists."""
+    return float(bytecup_scores(lists, labels, scores).mean())

@@ -44,7 +44,9 @@ class PredictionCache:
     def put(self, key: Any, remembered: Remembered) -> None:
         """Store predictions. A folder that cannot be written to only loses the saving."""
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
+            # The folder may lie in a workspace that does not exist yet, and those are private.
+            for folder in (*reversed(self.folder.parents), self.folder):
+                folder.mkdir(mode=0o700, exist_ok=True)
             handle, name = tempfile.mkstemp(dir=self.folder, suffix=".part")
             with os.fdopen(handle, "wb") as file:
                 np.savez(file, predictions=remembered.predictions, seconds=remembered.seconds)

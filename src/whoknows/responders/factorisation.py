@@ -62,16 +62,16 @@ class Factorisation(Responder):
     settings_type = FactorisationSettings
     settings: FactorisationSettings
 
-    def trace(self, log: Log) -> Iterator[tuple[Array, Array]]:
-        """Fit, yielding the predictions for the rows, and for the graph, after each iteration."""
-        self.restore(log, {}, [])
-        for predictions in self._train(log, np.arange(len(log.graph.pairs))):
-            yield predictions[log.edge], predictions
-        self.arrays["watched"] = predictions[log.open_edges]
+    def trace(self, log: Log, pairs: Pairs) -> Iterator[tuple[Array, Array]]:
+        """Train a copy, yielding its predictions for the log's rows and for `pairs` as it goes."""
+        copy = Factorisation(self.name, self.settings.model_copy(update={"samples": 1}), self.seed)
+        copy.restore(log, {}, [])
+        for predictions in copy._train(log.pairs + pairs):
+            yield predictions[: len(log)], predictions[len(log) :]
 
     def _fit(self, log: Log) -> None:
         with progress(f"Training {self.name}", self.settings.iterations) as advance:
-            for predictions in self._train(log, np.flatnonzero(log.open_edges)):
+            for predictions in self._train(log.graph.pairs.select(log.open_edges)):
                 self.arrays["watched"] = predictions
                 advance(1)
 
@@ -86,16 +86,17 @@ class Factorisation(Responder):
         usual = "classification" if self.log.binary else "regression"
         return Machine(self.settings, self.settings.task or usual, self.arrays)
 
-    def _train(self, log: Log, edges: Array) -> Iterator[Array]:
+    def _train(self, pairs: Pairs) -> Iterator[Array]:
+        log = self.log
         fold, hidden = np.full(len(log), -1), []
         if self.settings.sets != "invited":
             fold = log.folds(_SET_FOLDS, self.seed, by_pair=True)
             hidden = [fold == part for part in range(_SET_FOLDS)]
-        design = self.design(log.entities, hidden)
+        design = self.design(pairs.entities, hidden)
         members = self._members(design, log.pairs)
         for place, role in enumerate(ROLES):
-            members[:, place] += (1 + fold) * len(log.entities[role])
-        watched = self._members(design, log.graph.pairs.select(edges))
+            members[:, place] += (1 + fold) * len(pairs.entities[role])
+        watched = self._members(design, pairs)
         return self._machine().train(design, members, log.label, log.lists, watched, self.seed)
 
     def _members(self, design: Design, pairs: Pairs) -> Array:

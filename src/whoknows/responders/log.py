@@ -44,6 +44,15 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.question)
 
+    def __add__(self, later: "Pairs") -> "Pairs":
+        """Join two lists of pairs. The second may bring newcomers."""
+        return Pairs(
+            np.append(self.question, later.question),
+            np.append(self.person, later.person),
+            np.append(self.copies, later.copies),
+            later.entities,
+        )
+
     def of(self, role: Role) -> Array:
         """Return the questions' or the people's numbers."""
         return self.question if role == "question" else self.person

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from whoknows.errors import WhoknowsError
 from whoknows.responders.base import Responder, Spec
@@ -111,15 +111,16 @@ def create(
     try:
         responder = kind(name, kind.settings_type(**entry.settings | settings), seed + offset)
     except ValidationError as error:
-        raise WhoknowsError(_explained(error, name, kind)) from error
+        raise WhoknowsError(explained(error, name, kind.settings_type)) from error
     responder.cache = cache
     return responder
 
 
-def _explained(error: ValidationError, name: str, kind: type[Responder]) -> str:
+def explained(error: ValidationError, name: str, settings: type[BaseModel]) -> str:
+    """Say in one line what is wrong with a model's settings."""
     problem = error.errors()[0]
     setting = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
-        known = ", ".join(sorted(kind.settings_type.model_fields))
+        known = ", ".join(sorted(settings.model_fields))
         return f"{name} has no setting {setting!r}. It has: {known}."
     return f"{name}, {setting or 'settings'}: {problem['msg']}."

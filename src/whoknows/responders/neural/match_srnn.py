@@ -37,7 +37,7 @@ class MatchSettings(NeuralSettings):
 
 
 def interactions(weights: Weights, first: Any, second: Any) -> Any:
-    """The neural tensor layer, relu(u' T v + W [u; v] + b), as first by second by batch by slice."""
+    """The tensor layer, relu(u' T v + W [u; v] + b), as first by second by batch by slice."""
     u, v = weights["embeddings"][first], weights["embeddings"][second]
     bilinear = jnp.einsum("bicf,bjf->ijbc", jnp.einsum("bie,cef->bicf", u, weights["tensor"]), v)
     from_first = jnp.einsum("bie,ec->ibc", u, weights["linear"][0])[:, None]

@@ -1,0 +1,1 @@
+"""Measuring responders on invitation logs, and redoing the survey's figures."""
