@@ -72,7 +72,8 @@ def render_report(
 
 def _table(frame: pl.DataFrame) -> dict[str, Any]:
     header, rows = tables.cells(frame)
-    numeric = tables.right_aligned(frame, header)
+    # Marks of different lengths would push the figures before them out of line.
+    numeric = tables.right_aligned(frame.drop("mrr") if "beats" in frame else frame, header)
     return {"header": header, "rows": rows, "numeric": numeric, "marked": "beats" in frame}
 
 
