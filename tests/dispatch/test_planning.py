@@ -238,7 +238,7 @@ def test_named_experts_need_no_history_and_take_turns(forum):
     for number in range(4):
         forum.ask(str(number), tags=["billing"]), forum.step()
     assert Counter(forum.told(str(number)) for number in range(4)) == {"X": 2, "Y": 2}
-    assert forum.invitation("X", "0").reasons == ("Named as an expert on billing",)
+    assert forum.invitation("X", "0").reasons == ("named as an expert on billing",)
 
 
 def test_a_share_of_invitations_goes_to_newcomers(forum):

@@ -27,6 +27,7 @@ class OpenQuestion:
     title: str | None
     url: str | None
     tags: tuple[str, ...]
+    visibility: str
     asked_at: datetime
     status: str
     next_review: datetime | None
@@ -66,6 +67,7 @@ def queue(service: Service, limit: int, offset: int = 0) -> list[OpenQuestion]:
             title=question.title,
             url=question.url,
             tags=question.labels,
+            visibility=question.visibility,
             asked_at=from_micros(case.asked_at),
             status=case.status,
             next_review=from_micros(case.due_at) if case.due_at else None,

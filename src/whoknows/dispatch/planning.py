@@ -208,7 +208,7 @@ class Planner:
                 state="queued" if setup.sending else "recorded",
                 basis=basis,
                 probability=candidate.probability,
-                reasons=candidate.reasons or ("Has been answering questions here",),
+                reasons=candidate.reasons or ("has been answering questions here",),
                 channel=channel,
                 message=together.get(channel or "") or uuid.uuid4().hex,
             )
@@ -228,7 +228,7 @@ def _candidate(expert: Expert) -> Candidate:
 
 def _named(person: str, label: str, expert: Expert | None) -> Candidate:
     known = _candidate(expert) if expert else Candidate(person, None)
-    return known._replace(named=True, reasons=(f"Named as an expert on {label}", *known.reasons))
+    return known._replace(named=True, reasons=(f"named as an expert on {label}", *known.reasons))
 
 
 def _skipped(objections: Sequence[str | None], seats: int) -> dict[str, int]:

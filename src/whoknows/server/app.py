@@ -17,6 +17,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.progress import log
 from whoknows.server import webhooks
 from whoknows.server.access import Access
+from whoknows.server.express import Express
 from whoknows.server.guard import Guard
 from whoknows.server.metrics import Metrics
 from whoknows.server.v1 import invitations, monitoring, people, posts, routing
@@ -47,6 +48,8 @@ def create_app(service: Service, token: str) -> FastAPI:
     for module in (webhooks, links, sign_in, pages):
         app.include_router(module.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=str(files("whoknows.server.web") / "static")))
+    app.add_middleware(Express, community=service.community)
+    # The last to be added is the first to see a request.
     app.add_middleware(
         Guard, access=access, metrics=metrics, server=lambda: service.settings.server
     )

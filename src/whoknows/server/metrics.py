@@ -1,6 +1,7 @@
 """The service's figures in Prometheus's format."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily
@@ -19,17 +20,18 @@ class Metrics(Collector):
         self._registry = CollectorRegistry()
         self._registry.register(self)
         ProcessCollector(registry=self._registry)
-        self._requests = Histogram(
+        requests = Histogram(
             "whoknows_request_seconds",
             "Time taken to answer HTTP requests.",
             ["route", "status"],
             buckets=_BUCKETS,
             registry=self._registry,
         )
+        self._histogram = cache(requests.labels)
 
     def record(self, route: str, status: int, seconds: float) -> None:
         """Count one request."""
-        self._requests.labels(route, status).observe(seconds)
+        self._histogram(route, status).observe(seconds)
 
     def text(self) -> bytes:
         """The reply to a scrape."""

@@ -25,6 +25,12 @@ def test_a_batch_equals_its_questions_one_by_one(client, tag):
     assert batch == [client.post("/v1/route", json=question).json() for question in questions]
 
 
+def test_the_short_way_replies_as_the_endpoint_does(client, tag):
+    body = f'{{"title": "Où?", "tags": ["{tag}", "unheard-of"], "asker": 3}}'
+    short, long = (client.post("/v1/route", content=body + " " * n).json() for n in (0, 50_000))
+    assert short == long and short["notices"]
+
+
 @pytest.mark.parametrize(
     ("path", "body", "complaint"),
     [

@@ -1,23 +1,18 @@
 """Asking who knows. Nothing here stores a post or invites anyone."""
 
-from datetime import datetime
 from typing import Annotated, Self
 
-from fastapi import APIRouter, Query, Request
-from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from fastapi import APIRouter, Query
+from pydantic import BaseModel, Field, model_validator
 
 from whoknows.api.community import Community
 from whoknows.data.posts import Question, clean_tags
+from whoknows.routers.base import Routing
 from whoknows.server.context import Running
 from whoknows.server.limits import MAX_BATCH, MAX_PEOPLE
 from whoknows.server.v1.fields import Label, MaybeId, Tags, Text, Title
 
 router = APIRouter(prefix="/v1", tags=["routing"])
-
-#: A question up to this long is routed faster than it could be handed to a thread.
-_QUICK_CHARACTERS = 20_000
-_QUICK_PEOPLE = 20
 
 
 class Asked(BaseModel):
@@ -44,37 +39,13 @@ class Batch(BaseModel):
     questions: list[Asked] = Field(max_length=MAX_BATCH)
 
 
-class Recommended(BaseModel):
-    """One person for a question."""
-
-    model_config = ConfigDict(from_attributes=True)
-
-    id: str
-    name: str | None
-    score: float
-    reasons: list[str]
-    probability: float | None = Field(description="That they answer, uninvited.")
-    answers: int | None
-    last_active: datetime | None
-
-
-class Routed(BaseModel):
-    """The people for a question, best first."""
-
-    model_config = ConfigDict(from_attributes=True)
-
-    people: list[Recommended]
-    any_answer: float | None = Field(description="The chance that one of them answers.")
-    notices: list[str]
-
-
 class RoutedBatch(BaseModel):
     """One result for each question, in their order."""
 
-    results: list[Routed]
+    results: list[Routing]
 
 
-def recommend(community: Community, asked: Asked) -> Routed:
+def recommend(community: Community, asked: Asked) -> Routing:
     """Route one question."""
     question = Question(
         title=asked.title,
@@ -83,17 +54,13 @@ def recommend(community: Community, asked: Asked) -> Routed:
         category=asked.category,
         author=asked.asker,
     )
-    return Routed.model_validate(community.recommend(question, asked.k, model=asked.model))
+    return community.recommend(question, asked.k, model=asked.model)
 
 
 @router.post("/route")
-async def route(asked: Asked, request: Request) -> Routed:
-    """The people most likely to answer a question well, with reasons."""
-    community = request.app.state.service.community
-    small = len(asked.body or "") <= _QUICK_CHARACTERS and asked.k <= _QUICK_PEOPLE
-    if small and asked.model == "live" and community.ready():
-        return recommend(community, asked)
-    return await run_in_threadpool(recommend, community, asked)
+def route(asked: Asked, service: Running) -> Routing:
+    """The people most likely to answer a question well, best first, with reasons."""
+    return recommend(service.community, asked)
 
 
 @router.post("/route/batch")
