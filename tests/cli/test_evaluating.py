@@ -107,3 +107,13 @@ def test_a_mistake_ends_in_one_clear_line(command, arguments, message):
     outcome = command("--models", "recent", *arguments)
     assert (outcome.status, outcome.out) == (1, "")
     assert message in outcome.err.splitlines()[-1]
+
+
+def test_a_cluster_gives_the_same_figures(command):
+    distributed = pytest.importorskip("distributed")
+    arguments = ("--models", "tcte-qr,t-bger", *WINDOW, "--json")
+    with distributed.LocalCluster(
+        n_workers=1, processes=False, protocol="tcp://", host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        remote = command(*arguments, "--cluster", cluster.scheduler_address).json
+    assert remote == command(*arguments).json

@@ -4,7 +4,7 @@ import pytest
 from whoknows.api.topics import find_topics
 from whoknows.data import synthetic
 from whoknows.data.history import History
-from whoknows.data.times import from_micros
+from whoknows.data.times import from_micros, micros
 from whoknows.evaluation import studies
 from whoknows.evaluation.paper import plan_setup
 
@@ -63,7 +63,9 @@ def test_a_forum_gets_the_studies_that_need_no_graph(whoknows, workspace, histor
 
 
 def test_a_short_history_has_fewer_quarters_and_says_so():
-    trials, notes = plan_setup(synthetic.generate(600, days=1100)).quarters()
+    trials, notes = plan_setup(
+        synthetic.generate(600, days=1100), start=micros("2024-10-01")
+    ).quarters()
     assert [f"{from_micros(trial.start):%F}" for trial in trials] == ["2024-04-01", "2024-10-01"]
     assert f"{from_micros(trials[0].timeline.asked_at[0]):%Y-%m}" == "2022-04"
     assert "only 2 of the paper's 10" in notes[0]

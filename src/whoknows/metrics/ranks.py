@@ -10,12 +10,12 @@ Hits = NDArray[np.bool_]
 
 def reciprocal_ranks(hits: Hits) -> NDArray[np.float64]:
     """One over the rank of each list's first hit, or 0 where it has none."""
-    return np.asarray(hits.any(axis=1) / (hits.argmax(axis=1) + 1))
+    return hits.any(axis=1) / (hits.argmax(axis=1) + 1)
 
 
 def found_within(hits: Hits, k: int) -> NDArray[np.float64]:
     """1 for each list with a hit in its first `k` places. Question routing calls the mean P@k."""
-    return hits[:, :k].any(axis=1).astype(np.float64)
+    return np.asarray(hits[:, :k].any(axis=1), np.float64)
 
 
 def hit_ndcg(hits: Hits, right: NDArray[np.integer], k: int) -> NDArray[np.float64]:

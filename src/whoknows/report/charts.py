@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FuncFormatter, NullLocator, StrMethodFormatter
 
 from whoknows.data.times import DAY, HOUR
 from whoknows.report.drawing import INK, MUTED, chart, colour, set_height, shortened
 from whoknows.report.findings import PATIENCE, Waits
 
+_PERIOD_FORMATS = {"week": "%Y-%m-%d", "month": "%b %Y", "quarter": "Q%q %Y", "year": "%Y"}
+_MOST_DATES = 8
 _MINUTE = HOUR // 60
 _WAIT_TICKS = {
     _MINUTE: "1 minute",
@@ -57,7 +58,7 @@ def hit_rates(axes: Axes, comparison: pl.DataFrame, labels: Sequence[str]) -> No
 
 
 @chart
-def rates_over_time(axes: Axes, rates: pl.DataFrame) -> None:
+def rates_over_time(axes: Axes, rates: pl.DataFrame, period: str) -> None:
     """A line for each model, with the first one's interval as a band."""
     for place, line in enumerate(rates.partition_by("model")):
         times = line["group"].to_numpy()
@@ -65,8 +66,9 @@ def rates_over_time(axes: Axes, rates: pl.DataFrame) -> None:
         if place == 0:
             axes.fill_between(times, line["low"], line["high"], color=colour(0), alpha=0.12, lw=0)
     axes.set_ylim(0, min(axes.get_ylim()[1] * 1.05, 1.02))
-    axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=9))
-    axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+    starts = rates["group"].unique().sort()
+    starts = starts.gather_every(-(-len(starts) // _MOST_DATES))
+    axes.set_xticks(starts.to_numpy(), starts.dt.strftime(_PERIOD_FORMATS[period]).to_list())
     axes.yaxis.set_major_formatter(_percent())
     _legend(axes)
 

@@ -97,7 +97,7 @@ def _accuracy(
         "chart": charts.hit_rates(comparison, labels),
         "table": _table(comparison.drop("questions", "kept")),
         "period": period,
-        "over_time": in_time["group"].n_unique() > 1 and charts.rates_over_time(in_time),
+        "over_time": in_time["group"].n_unique() > 1 and charts.rates_over_time(in_time, period),
         "by_topic": len(in_topics) and charts.rates_by_topic(in_topics, names),
     }
 
