@@ -38,7 +38,7 @@ DEFAULT_MODELS = ("tag-rate", "logistic", "svd++", "asvd-bi")
 CURVE_MODELS = ("svd", "svd++", "svd#", "asvd", "asvd-bi")
 
 
-def responders() -> pl.DataFrame:
+def list_responders() -> pl.DataFrame:
     """List the models by name."""
     rows = [(name, entry.summary) for name, entry in RESPONDERS.items()]
     return pl.DataFrame(rows, ["model", "summary"], orient="row")
@@ -113,7 +113,7 @@ def evaluate_responders(
     *,
     split: str = "row",
     folds: int | None = None,
-    cutoffs: Sequence[int] = CUTOFFS,
+    cutoffs: Sequence[int] | None = None,
     questions: Table | None = None,
     people: Table | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -123,7 +123,8 @@ def evaluate_responders(
     workspace: Path | str = ".whoknows",
 ) -> pl.DataFrame:
     """Return a row of figures for each model, on a hold-out or averaged over `folds`."""
-    if min(cutoffs, default=1) < 1:
+    cutoffs = cutoffs or CUTOFFS
+    if min(cutoffs) < 1:
         raise WhoknowsError("NDCG's cutoffs must be 1 or more.")
     specs = _specs(models, settings)
     trials = _trials(data, questions, people, split, folds, seed)

@@ -125,7 +125,7 @@ def evaluate(
         invites.DEFAULT_MODELS if models is None else models,
         split=split,
         folds=folds,
-        cutoffs=cutoffs or invites.CUTOFFS,
+        cutoffs=cutoffs,
         questions=questions,
         people=people,
         settings=_settings(changes),
@@ -174,7 +174,7 @@ def list_models(
     """List the models."""
     from whoknows.api import invites
 
-    _show(invites.responders(), as_json)
+    _show(invites.list_responders(), as_json)
 
 
 @commands.command()

@@ -23,7 +23,7 @@ from whoknows.progress import progress
 from whoknows.responders.base import Responder, Settings
 from whoknows.responders.engine.design import Block, Design, Group
 from whoknows.responders.engine.machine import Machine
-from whoknows.responders.engine.options import Options
+from whoknows.responders.engine.options import Options, Task
 from whoknows.responders.entities import Array, Entities
 from whoknows.responders.features import (
     IMPLICIT,
@@ -83,21 +83,26 @@ class Factorisation(Responder):
         return predictions
 
     def _machine(self) -> Machine:
-        usual = "classification" if self.log.binary else "regression"
+        usual: Task = "classification" if self.log.binary else "regression"
         return Machine(self.settings, self.settings.task or usual, self.arrays)
 
     def _train(self, pairs: Pairs) -> Iterator[Array]:
-        log = self.log
-        fold, hidden = np.full(len(log), -1), []
+        log, (design, members) = self.log, self.training_rows(pairs.entities)
+        watched = self._members(design, pairs)
+        return self._machine().train(design, members, log.label, log.lists, watched, self.seed)
+
+    def training_rows(self, entities: dict[Role, Entities]) -> tuple[Design, Array]:
+        """Return the design to train on, and the log's rows in it."""
+        log, hidden = self.log, []
+        fold = np.full(len(log), -1)
         if self.settings.sets != "invited":
             fold = log.folds(_SET_FOLDS, self.seed, by_pair=True)
             hidden = [fold == part for part in range(_SET_FOLDS)]
-        design = self.design(pairs.entities, hidden)
+        design = self.design(entities, hidden)
         members = self._members(design, log.pairs)
         for place, role in enumerate(ROLES):
-            members[:, place] += (1 + fold) * len(pairs.entities[role])
-        watched = self._members(design, pairs)
-        return self._machine().train(design, members, log.label, log.lists, watched, self.seed)
+            members[:, place] += (1 + fold) * len(entities[role])
+        return design, members
 
     def _members(self, design: Design, pairs: Pairs) -> Array:
         copies = [np.minimum(pairs.copies, _MOST_COPIES) - 1] if self.settings.repeats else []

@@ -41,8 +41,9 @@ def neighbour_sums(
 
     For `role` "person", the neighbours of (u, i) are the known pairs (v, i) with v other than u,
     and the similarity is the dot product of the profiles of u and v, raised to `power`. With
-    `most`, only that many of u's most similar people count. `without_shared` leaves question i out
-    of the dot product, for profiles that have a column for each question.
+    `most`, only that many of u's most similar people count, and any tied with the last.
+    `without_shared` leaves question i out of the dot product, for profiles that have a column for
+    each question.
     """
     other = OTHER[role]
     by_counterpart = np.argsort(known.of(other), kind="stable")

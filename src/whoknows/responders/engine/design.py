@@ -9,6 +9,7 @@ from scipy import sparse
 
 from whoknows.responders.engine import kernels
 from whoknows.responders.engine.lanes import width
+from whoknows.responders.engine.options import Options
 from whoknows.responders.entities import Array
 
 
@@ -52,6 +53,8 @@ class Parameters:
     intercept: float
     vectors: Array
     states: Array
+    #: For each group, 1 for the lanes that it learns and 0 for those that stay at zero.
+    free: Array
     biases: bool
 
 
@@ -77,18 +80,15 @@ class Design:
         first = sum(len(block.groups) for block in self.blocks[:place])
         return range(first, first + len(self.blocks[place].groups))
 
-    def free(self, factors: int, biases: bool) -> Array:
-        """Return, for each group, 1 for the parts of a vector that it learns and 0 for the rest."""
-        rows = [[group.linear and biases] + [group.factors] * factors for group in self.groups]
-        return np.array(rows, dtype=np.float32)
-
-    def start(
-        self, factors: int, biases: bool, spread: float, rng: np.random.Generator
-    ) -> Parameters:
+    def start(self, options: Options, rng: np.random.Generator) -> Parameters:
         """Return parameters to start from: small random factors and no weights."""
-        vectors = rng.standard_normal((len(self.group_of), factors + 1), dtype=np.float32)
-        vectors *= spread * self.free(factors, biases=False)[self.group_of]
-        return Parameters(0.0, vectors, self.states(vectors), biases)
+        free = np.zeros((len(self.groups), options.width), dtype=np.float32)
+        for own, group in zip(free, self.groups, strict=True):
+            own[0], own[1 : options.factors + 1] = group.linear and options.biases, group.factors
+        vectors = rng.standard_normal((len(self.group_of), options.width), dtype=np.float32)
+        vectors *= options.initial_spread * free[self.group_of]
+        vectors[:, 0] = 0
+        return Parameters(0.0, vectors, self.states(vectors), free, options.biases)
 
     def states(self, vectors: Array, entities: Array | None = None) -> Array:
         """Return every entity's state, or work out only those of some sorted `entities`."""

@@ -10,11 +10,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 Width = tuple[int, ...]
+
+# An intrinsic is called without its first parameter, which a type checker cannot follow.
+intrinsic: Any = extending.intrinsic
 
 _INDEX = ir.IntType(32)
 _FAST = ("contract", "reassoc", "nsz")

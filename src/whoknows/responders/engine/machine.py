@@ -42,7 +42,7 @@ class Machine:
         """Train, yielding the predictions for the `watched` rows after every iteration."""
         options, rng = self.options, np.random.default_rng(seed)
         objective = Objective(self.task, members, self._standardise(labels), lists)
-        parameters = design.start(options.factors, options.biases, options.initial_spread, rng)
+        parameters = design.start(options, rng)
         kept = self._kept_iterations()
         self.arrays["intercepts"] = np.zeros(len(kept))
         self.arrays["vectors"] = np.zeros((len(kept), *parameters.vectors.shape), np.float32)

@@ -39,10 +39,17 @@ class Options(BaseModel):
     #: SGD steps in an epoch.
     batches: PositiveInt = 4
 
+    @property
+    def width(self) -> int:
+        """The length of a feature's vector. Short ones are padded, to share compiled kernels."""
+        return max(self.factors + 1, 8)
+
     def penalties(self, task: Task) -> list[float]:
         """Return the penalty on each part of a vector: the weight, then the factors."""
         weight, factor = _PENALTIES[task]
-        return [self.bias_regularisation or weight] + [self.regularisation or factor] * self.factors
+        return [self.bias_regularisation or weight] + [self.regularisation or factor] * (
+            self.width - 1
+        )
 
     @model_validator(mode="after")
     def _joint_systems_fit(self) -> Self:

@@ -26,8 +26,7 @@ def sgd(
 ) -> Iterator[None]:
     """Improve `parameters` by one epoch at each step. The learning rate falls linearly to zero."""
     batches = _deal(objective, options.batches, rng)
-    vectors, size = parameters.vectors, width(options.factors + 1)
-    free = design.free(options.factors, parameters.biases)
+    vectors, size = parameters.vectors, width(options.width)
     shares = (penalties / len(batches)).astype(np.float32)
     moments = np.zeros((2 * len(vectors), len(size)), dtype=np.float32)
     steps, step = options.iterations * len(batches), 0
@@ -46,7 +45,7 @@ def sgd(
                     *block.by_feature,
                     design.group_of[features],
                     shares,
-                    free,
+                    parameters.free,
                     np.float32(options.learning_rate * remaining * debias),
                     states[own],
                     gradients[own],

@@ -26,7 +26,7 @@ class _Sweeper:
         self.design, self.members, self.parameters = design, members, parameters
         entities, size = parameters.states.shape
         self.width = width(size)
-        self.free = design.free(size - 1, parameters.biases)
+        self.free = parameters.free
         self.grams = np.zeros((entities, size * size), dtype=np.float32)
         self.pulls = np.zeros((entities, size), dtype=np.float32)
 

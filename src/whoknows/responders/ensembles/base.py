@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from whoknows.parallel import parallel_map
+from whoknows.progress import notice
 from whoknows.responders.base import Responder, Settings, Spec
 from whoknows.responders.entities import Array
 from whoknows.responders.log import Log, Pairs
@@ -16,6 +17,8 @@ Members = Annotated[tuple[str | Spec, ...], Field(min_length=1)]
 #: A model to fit, and the rows that it may see, or None for all of them.
 Job = tuple[Responder, Array | None]
 
+_WORTH_A_NOTICE = 1_000_000  # rows, over all the members
+
 
 class Ensemble(Responder):
     """A responder made of others."""
@@ -23,7 +26,8 @@ class Ensemble(Responder):
     def __init__(self, name: str, settings: Settings, seed: int = 0) -> None:
         super().__init__(name, settings, seed)
         # A mistake in the last member should not wait for the others to train.
-        for member in getattr(settings, "members", None) or [getattr(settings, "member")]:  # noqa: B009
+        described = settings.model_dump()
+        for member in described.get("members") or [described["member"]]:
             create(member)
 
     def _member(self, spec: str | Spec, variant: int = 0) -> Responder:
@@ -32,6 +36,8 @@ class Ensemble(Responder):
 
     def _fit_all(self, jobs: list[Job]) -> list[Responder]:
         fit = partial(_fit_one, self.log)
+        if len(jobs) * len(self.log) > _WORTH_A_NOTICE:
+            notice(f"{self.name} has {len(jobs)} models to train.")
         # A map inside a map is serial, so a few nested ensembles are better taken one by one.
         if len(jobs) < 4 and any(isinstance(model, Ensemble) for model, _ in jobs):
             return [fit(job) for job in jobs]

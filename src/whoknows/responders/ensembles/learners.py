@@ -81,7 +81,7 @@ class Logistic(Learner):
         def objective(weights: Array) -> tuple[float, Array]:
             value, slopes = logistic_loss(start + inputs @ weights.astype(np.float32), labels)
             gradient = slopes.astype(np.float32) @ inputs + _COLUMN_PENALTY * weights
-            return value + _COLUMN_PENALTY * weights @ weights / 2, gradient
+            return value + _COLUMN_PENALTY * float(weights @ weights) / 2, gradient
 
         zeros, options = np.zeros(inputs.shape[1]), {"maxiter": 150}
         best = minimize(objective, zeros, jac=True, method="L-BFGS-B", options=options)
