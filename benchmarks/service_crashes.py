@@ -19,6 +19,6 @@ if __name__ == "__main__":
         folder = Path(scratch) / "workspace"
         import_posts(synthetic.generate(2_000), site=synthetic.SITE, workspace=folder)
         survived = crash_and_check(folder, KILLS)
-    print("| Kills | Posts | Settings | Invitations | Arrived twice | Left unconfirmed |")
-    print("|--:|--:|--:|--:|--:|--:|")
+    print("| Kills | Posts | Settings | Invitations | Arrived twice | Unconfirmed | Never came |")
+    print("|--:|--:|--:|--:|--:|--:|--:|")
     print("|", " | ".join(f"{count:,}" for count in (KILLS, *vars(survived).values())), "|")

@@ -122,6 +122,8 @@ def test_a_message_cut_off_by_a_crash_is_sent_after_the_restart(forum):
     assert forum.ledger.counts() == {"sent": 1, "sending": 1, "queued": 1}
     forum.outbox.fail = lambda message: None
     forum.restart(), forum.step()
+    assert forum.told() == "ac"
+    forum.step(hours=0.01)
     assert {m.people[0].id: m.repeat for m in forum.outbox.messages} == {
         "a": False,
         "b": True,

@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from tests.dispatch.town import ALIKE, UNEVEN, Town
 from whoknows.dispatch.willingness import learn
 
 
@@ -53,3 +54,8 @@ def test_the_loop_learns_from_its_own_ledger_and_invites_the_willing(forum):
     forum.ask(), forum.step()
     assert forum.told() == "bde"
     assert forum.invitation("b").probability == forum.chances["b"]
+
+
+@pytest.mark.parametrize(("chances", "on"), [(UNEVEN, True), (ALIKE, False)])
+def test_with_the_real_router_it_comes_on_only_where_people_differ(tmp_path, chances, on):
+    assert (Town(tmp_path, chances, seed=0).live(days=20).switched_on is not None) == on

@@ -28,6 +28,7 @@ class Survived:
     invitations: int
     repeated: int
     unconfirmed: int
+    never_arrived: int
 
 
 def crash_and_check(folder, kills, seed=0):
@@ -76,6 +77,7 @@ def crash_and_check(folder, kills, seed=0):
         len(invitations),
         repeated=sum(count > 1 for count in arrived.values()),
         unconfirmed=sum(one.state == "unconfirmed" for one in invitations),
+        never_arrived=sum(not arrived[one.message] for one in invitations),
     )
 
 
@@ -93,7 +95,7 @@ def _configure(workspace, mailbox, receiver):
         workspace.path,
         {
             "policy": policy | {"per_day": CAP},
-            "delivery": {"send": True, "channels": ["email", "webhook"]},
+            "delivery": {"send": True, "channels": ["email", "webhook"], "retry_seconds": 2},
             "server": {"public_url": "https://whoknows.test"},
             "email": {
                 "host": "127.0.0.1",

@@ -1,6 +1,7 @@
 """The service without its HTTP: the settings, the dispatcher, and the jobs that keep them going."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,6 +20,7 @@ from whoknows.progress import log, notice
 from whoknows.store.ledger import wall_clock
 
 _TICK_SECONDS = 0.25
+_SAVING_SECONDS = 0.1
 _CHECKPOINT_SECONDS = 300
 _AFTER_FAILURE_SECONDS = 10
 _STOP_SECONDS = 5
@@ -111,18 +113,20 @@ class Service:
             return None
 
     def _reload(self) -> None:
-        if (file := self._settings_file()) == self._file:
+        if self._settings_file() == self._file:
             return
         # The change may have been meant to stop something, so the old settings do not carry on.
         self.dispatcher.setup = None
+        # An editor may be half way through saving, and an empty file would mean the defaults.
+        time.sleep(_SAVING_SECONDS)
+        self._file = self._settings_file()
         try:
             self._configure()
-        except (WhoknowsError, OSError) as error:
+        except Exception as error:
             self.problem = str(error)
             log.error("Invitations are paused. %s", error)
         else:
             notice(f"The settings have changed. {self.mode()}")
-        self._file = file
 
     def _configure(self) -> None:
         settings, link = read_settings(self.workspace.path), self.link

@@ -36,10 +36,10 @@ class Courier:
 
     def deliver_due(self, *, wait: bool) -> None:
         """Start on all that is due: here and now if `wait`, or else on worker threads."""
-        self._recover()
         setup = self._setup()
         if setup is None or not setup.sending:
             return
+        self._recover(setup)
         self._workers = {one: name for one, name in self._workers.items() if one.is_alive()}
         busy = Counter(self._workers.values())
         for name, due in self._ledger.waiting(self._clock()).items():
@@ -58,11 +58,11 @@ class Courier:
         for worker in list(self._workers):
             worker.join(seconds / len(self._workers))
 
-    def _recover(self) -> None:
+    def _recover(self, setup: Setup) -> None:
         with self._lock:
             sending = self._ledger.invitations(state="sending")
             if lost := [one for one in sending if one.message not in self._in_hand]:
-                self._cut_off(lost, "the service stopped", pause=False)
+                self._cut_off(setup, lost, "the service stopped")
 
     def _work(self, channel: str) -> None:
         try:
@@ -107,7 +107,7 @@ class Courier:
             self._retry(setup, invitations, str(error))
         except Exception as error:
             # The error's own text may quote an address with a secret in it.
-            self._cut_off(invitations, type(error).__name__, pause=True)
+            self._cut_off(setup, invitations, type(error).__name__)
         else:
             self._mark(invitations, state="sent", sent_at=self._clock(), note=None)
 
@@ -174,9 +174,9 @@ class Courier:
             log.warning("An invitation by %s will be tried again: %s", first.channel, why)
         self._mark(invitations, state="queued", due_at=due_at, note=one_line(why))
 
-    def _cut_off(self, invitations: Sequence[Invitation], why: str, *, pause: bool) -> None:
-        now, setup = self._clock(), self._setup()
-        wait = int(setup.settings.delivery.retry_seconds * SECOND) if setup and pause else 0
+    def _cut_off(self, setup: Setup, invitations: Sequence[Invitation], why: str) -> None:
+        # The repeat waits, so that a service that crashes again at once does not spend it.
+        now, wait = self._clock(), int(setup.settings.delivery.retry_seconds * SECOND)
         with self._desk.database.transaction():
             for one in invitations:
                 again = one.cut_offs + 1 < _MOST_CUT_OFFS

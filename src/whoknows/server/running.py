@@ -1,11 +1,14 @@
 """Running the service until it is told to stop."""
 
 import gc
+import os
 import signal
 import socket
 import sys
 import threading
 import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import uvicorn
@@ -33,7 +36,7 @@ def serve(
     service = Service(workspace)
     host = host or service.settings.server.host
     port = service.settings.server.port if port is None else port
-    with service.running():
+    with _bind(host, port) as listener, service.running():
         token, where = find_token(service.workspace.path)
         app = create_app(service, token)
         # The first question builds the router and compiles its kernels; no request should wait.
@@ -50,15 +53,15 @@ def serve(
             backlog=_BACKLOG,
             timeout_graceful_shutdown=5,
         )
-        with _listen(host, port) as listener:
-            url = _url(host, listener.getsockname()[1])
-            notice(f"Listening on {url}. The token is in {where}.")
-            notice(service.mode())
-            if open_browser:
-                entrance = f"{url}{SIGN_IN}?code={app.state.access.new_code()}"
-                notice(f"This link signs you in, once: {entrance}")
-                threading.Thread(target=webbrowser.open, args=(entrance,), daemon=True).start()
-            _run(uvicorn.Server(config), listener)
+        listener.listen(_BACKLOG)
+        url = _url(host, listener.getsockname()[1])
+        notice(f"Listening on {url}. The token is in {where}.")
+        notice(service.mode())
+        if open_browser:
+            entrance = f"{url}{SIGN_IN}?code={app.state.access.new_code()}"
+            notice(f"This link signs you in, once: {entrance}")
+            threading.Thread(target=webbrowser.open, args=(entrance,), daemon=True).start()
+        _run(uvicorn.Server(config), listener)
 
 
 def _run(server: uvicorn.Server, listener: socket.socket) -> None:
@@ -74,15 +77,21 @@ def _run(server: uvicorn.Server, listener: socket.socket) -> None:
         signal.signal(signal.SIGTERM, previous)
 
 
-def _listen(host: str, port: int) -> socket.socket:
+@contextmanager
+def _bind(host: str, port: int) -> Iterator[socket.socket]:
+    """Take the port at once, so that a clash is reported before a long wait for the router."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
-    except OSError as error:
-        why = (error.strerror or str(error)).partition(" (")[0]
-        raise WhoknowsError(f"Cannot listen on {host}, port {port}: {why}.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+    with socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP) as listener:
+        # Elsewhere this option would let two services share the port.
+        if os.name == "posix":
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            listener.bind((host, port))
+        except OSError as error:
+            raise WhoknowsError(
+                f"Cannot listen on {host}, port {port}: {error.strerror}."
+            ) from None
+        yield listener
 
 
 def _url(host: str, port: int) -> str:

@@ -63,6 +63,7 @@ class Cases:
                 answered_at INTEGER,
                 skipped TEXT NOT NULL DEFAULT '{}')""",
             "CREATE INDEX IF NOT EXISTS cases_by_due ON cases (due_at) WHERE due_at IS NOT NULL",
+            "CREATE INDEX IF NOT EXISTS cases_by_age ON cases (asked_at)",
             "CREATE INDEX IF NOT EXISTS cases_by_status ON cases (status, asked_at)",
         )
 

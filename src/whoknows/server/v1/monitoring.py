@@ -23,7 +23,7 @@ def status(service: Running) -> dict[str, object]:
     return report | {"problem": service.problem}
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", responses={200: {"content": {"text/plain": {}}}})
 def metrics(request: Request) -> PlainTextResponse:
     """Figures for Prometheus."""
     return PlainTextResponse(

@@ -83,7 +83,8 @@ def feed(
     days: Annotated[int, Query(ge=1, le=366)] = 30,
 ) -> dict[str, list[dict[str, object]]]:
     """The open public questions that a person is most likely to answer."""
-    get(id, service)
+    if not get(id, service).answers:
+        return {"questions": []}
     return {"questions": service.community.feed(id, k, days=days).to_dicts()}
 
 
