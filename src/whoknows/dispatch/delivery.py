@@ -121,8 +121,7 @@ class Courier:
             return None, []
         thread = self._desk.threads.read([first.question])[first.question]
         others = self._ledger.invitations(question=first.question)
-        asked = {one.person for one in others if one.sent_at and not one.declined_at}
-        settled = self._desk.threads.settled(thread, setup.rules, asked)
+        settled = self._desk.threads.settled(thread, setup.rules, others)
         question, channel = thread.question, setup.channels.get(name)
         if settled or question is None or channel is None:
             why = f"the question is {settled}" if settled else f"{name} is no longer used"

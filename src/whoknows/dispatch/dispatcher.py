@@ -8,11 +8,12 @@ from whoknows.data.times import HOUR
 from whoknows.dispatch.delivery import Courier
 from whoknows.dispatch.desk import Desk
 from whoknows.dispatch.following import Follower
-from whoknows.dispatch.planning import BATCH, Planner
+from whoknows.dispatch.planning import Planner
 from whoknows.dispatch.setup import Setup
 from whoknows.dispatch.willingness import Willingness, keep_verdict, last_verdict, learn_from
 from whoknows.progress import notice
 
+_BATCH = 500
 _LEARN_EVERY = HOUR
 _POLICY = "dispatch.policy"
 
@@ -42,14 +43,14 @@ class Dispatcher:
 
     def plan(self) -> None:
         """Take in what has happened, and enter the invitations that are due."""
-        if (setup := self.setup) is None:
-            return
-        reviewed = BATCH
-        while reviewed == BATCH:
+        while (setup := self.setup) is not None:
             now, policy = self._clock(), setup.settings.policy
             self._follower.follow(now, int(policy.max_age_hours * HOUR))
-            factors = self.willingness.factors if policy.learn_willingness else {}
-            reviewed = Planner(self.desk, setup, factors, now).plan()
+            if cases := self.desk.ledger.cases.due(now, _BATCH):
+                factors = self.willingness.factors if policy.learn_willingness else {}
+                Planner(self.desk, setup, cases, now).plan(factors)
+            if len(cases) < _BATCH:
+                return
 
     def learn(self) -> None:
         """Put the responder to its test, if an hour has passed since the last."""

@@ -2,25 +2,22 @@
 
 import secrets
 import uuid
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from whoknows.data.posts import Question
-from whoknows.data.times import SECOND, from_micros, micros
-from whoknows.dispatch.choosing import Choice, Request, choose, room
-from whoknows.dispatch.desk import Desk, Standing
-from whoknows.dispatch.rules import Candidate, Seats, caps_of, depth
+from whoknows.data.times import SECOND
+from whoknows.dispatch.choosing import Choice, Request, choose
+from whoknows.dispatch.desk import Desk
+from whoknows.dispatch.rules import depth
+from whoknows.dispatch.screening import Screened, Screening, passed_over
 from whoknows.dispatch.setup import Setup
 from whoknows.dispatch.threads import Thread
 from whoknows.progress import log
-from whoknows.routers.base import Expert
 from whoknows.store.cases import Case, Status
-from whoknows.store.ledger import Invitation, Load
+from whoknows.store.ledger import Invitation
 
-BATCH = 500
 _RETRY_AFTER_FAILURE = 60 * SECOND
-_DEEPEST = 1_000
 
 Verdict = tuple[Status, int | None]
 
@@ -32,39 +29,41 @@ class _Opening:
     case: Case
     question: Question
     invitations: list[Invitation]
-    seats: Seats
-    candidates: list[Candidate]
+    seats: int
+    screened: Screened
+
+    def request(self) -> Request:
+        fitting = [candidate for candidate, objection in self.screened.items() if not objection]
+        return Request(self.case.question, self.seats, len(self.invitations), fitting)
 
 
 class Planner:
-    """One round of decisions, under one setup and at one time."""
+    """The decisions on one batch of due questions, under one setup and at one time.
 
-    def __init__(
-        self, desk: Desk, setup: Setup, willingness: Mapping[str, float], now: int
-    ) -> None:
-        self._desk, self._setup, self._willingness, self._now = desk, setup, willingness, now
-        self._ledger = desk.ledger
+    Only the final entry takes the write lock. Nothing else adds invitations, so the caps hold, and
+    a person's wishes are checked again when the message leaves.
+    """
 
-    def plan(self) -> int:
-        """Review one batch of due questions, and return how many there were."""
-        cases = self._ledger.cases.due(self._now, BATCH)
-        if not cases:
-            return 0
-        self._setup.reread_people()
-        self._rules, self._in_batch = self._setup.rules, len(cases)
-        self._quiet_before = self._desk.site_clock.quiet_before(
-            self._rules.policy.quiet_days, self._now
-        )
-        threads = self._desk.threads.read([case.question for case in cases])
-        reviews = [(case, self._review_safely(case, threads[case.question])) for case in cases]
-        # The router has been asked by now, so the write lock is held only for the choice. Caps and
-        # opt-outs are read under that lock.
+    def __init__(self, desk: Desk, setup: Setup, cases: Sequence[Case], now: int) -> None:
+        setup.reread_people()
+        self._desk, self._setup, self._cases, self._now = desk, setup, cases, now
+        self._ledger, self._rules = desk.ledger, setup.rules
+        self._screening = Screening(desk, setup, now)
+
+    def plan(self, willingness: Mapping[str, float]) -> None:
+        """Review every case, share out the free seats, and enter all of it at once."""
+        threads = self._desk.threads.read([case.question for case in self._cases])
+        reviews = [(one, self._review_safely(one, threads[one.question])) for one in self._cases]
+        openings = [review for _, review in reviews if isinstance(review, _Opening)]
+        requests, screening = [opening.request() for opening in openings], self._screening
+        chosen = choose(self._rules, requests, screening.caps, screening.loads, willingness)
+        drafts = [self._draft(*pair) for pair in zip(openings, chosen, strict=True)]
         with self._desk.database.transaction():
-            self._fill([review for _, review in reviews if isinstance(review, _Opening)])
+            for opening, invitations in zip(openings, drafts, strict=True):
+                self._enter(opening, invitations)
             for case, review in reviews:
                 if not isinstance(review, _Opening):
                     self._ledger.cases.conclude(case, *review)
-        return len(cases)
 
     def _review_safely(self, case: Case, thread: Thread) -> _Opening | Verdict:
         try:
@@ -77,8 +76,7 @@ class Planner:
     def _review(self, case: Case, thread: Thread) -> _Opening | Verdict:
         rules, now, question = self._rules, self._now, thread.question
         invitations = self._ledger.invitations(question=case.question)
-        asked = {one.person for one in invitations if one.sent_at and not one.declined_at}
-        settled = self._desk.threads.settled(thread, rules, asked)
+        settled = self._desk.threads.settled(thread, rules, invitations)
         if settled or question is None:
             return settled or "deleted", None
         expires = case.asked_at + rules.max_age
@@ -92,11 +90,14 @@ class Planner:
         if not seats.free:
             status: Status = "inviting" if seats.occupied else "no more invitations"
             return status, rules.next_look(seats, case.asked_at, now)
-        exclude = thread.repliers | {one.person for one in invitations}
         newcomers = rules.newcomer_seats(case.question, len(invitations), seats.free) > 0
-        count = depth(self._in_batch * seats.free, newcomers=newcomers)
-        candidates = self._candidates(question, exclude, seats.free, count)
-        return _Opening(case, question, invitations, seats, candidates)
+        screened = self._screening.screen(
+            question,
+            thread.repliers | {one.person for one in invitations},
+            seats.free,
+            depth(len(self._cases) * seats.free, newcomers=newcomers),
+        )
+        return _Opening(case, question, invitations, seats.free, screened)
 
     def _held_back(self, case: Case, *, first: bool) -> bool:
         """Draw the lot once, at the moment when the first invitations would go out."""
@@ -107,132 +108,31 @@ class Planner:
         self._ledger.cases.update(case.question, drawn_at=self._now, held=held)
         return held
 
-    def _candidates(
-        self, question: Question, exclude: set[str], seats: int, count: int
-    ) -> list[Candidate]:
-        """The named experts, then the router's people, going deeper while too few can be asked."""
-        only = self._setup.permitted(question)
-        exclude = exclude | {question.author} if question.author else exclude
-        named = {
-            person: label
-            for person, label in self._rules.named(question.labels).items()
-            if person not in exclude and (only is None or person in only)
-        }
-        # Who is about now matters more than who was about when the question was asked.
-        question = replace(question, created_at=from_micros(self._now))
-        recommend = self._desk.adviser.recommend
-        known = recommend(question, len(named), only=set(named)).people if named else []
-        experts = {expert.id: expert for expert in known}
-        first = [_named(person, label, experts.get(person)) for person, label in named.items()]
-        while only is None or only:
-            people = recommend(question, count, exclude=exclude | set(named), only=only).people
-            found = first + [_candidate(expert) for expert in people]
-            unlikely = people and (people[-1].probability or 0) < self._rules.policy.min_probability
-            if len(people) < count or count >= _DEEPEST or unlikely:
-                return found
-            objections = self._objections(question, found, *self._records(found))
-            if sum(objection is None for objection in objections) >= 2 * seats:
-                return found
-            count *= 4
-        return first
-
-    def _records(
-        self, candidates: Sequence[Candidate]
-    ) -> tuple[dict[str, Standing], dict[str, Load]]:
-        ids = {candidate.id for candidate in candidates}
-        loads = self._ledger.loads(ids, self._now, recorded=not self._setup.sending)
-        return self._desk.standings(ids), loads
-
-    def _objections(
-        self,
-        question: Question,
-        candidates: Sequence[Candidate],
-        standings: Mapping[str, Standing],
-        loads: Mapping[str, Load],
-    ) -> list[str | None]:
-        def objection(candidate: Candidate) -> str | None:
-            standing, rules = standings[candidate.id], self._rules
-            if found := standing.objection(question, rules, self._now):
-                return found
-            if found := rules.objection(candidate, self._quiet_before):
-                return found
-            if self._setup.channels and self._setup.channel_for(standing.contact) is None:
-                return "unreachable"
-            load = loads.get(candidate.id, Load())
-            return (
-                None if room(caps_of(rules.policy, standing.preference), load) else "at their cap"
-            )
-
-        return [objection(candidate) for candidate in candidates]
-
-    def _fill(self, openings: Sequence[_Opening]) -> None:
-        standings, loads = self._records([c for one in openings for c in one.candidates])
-        judged = [
-            dict(
-                zip(
-                    one.candidates,
-                    self._objections(one.question, one.candidates, standings, loads),
-                    strict=True,
-                )
-            )
-            for one in openings
-        ]
-        requests = [
-            Request(
-                one.case.question,
-                one.seats.free,
-                len(one.invitations),
-                [candidate for candidate, objection in objections.items() if objection is None],
-            )
-            for one, objections in zip(openings, judged, strict=True)
-        ]
-        caps = {key: caps_of(self._rules.policy, one.preference) for key, one in standings.items()}
-        chosen = choose(self._rules, requests, caps, loads, self._willingness)
-        for opening, objections, choices in zip(openings, judged, chosen, strict=True):
-            self._enter(opening, choices, standings)
-            skipped = _skipped(list(objections.values()), opening.seats.free)
-            self._ledger.cases.update(opening.case.question, skipped=skipped)
-
-    def _enter(
-        self, opening: _Opening, choices: Sequence[Choice], standings: Mapping[str, Standing]
-    ) -> None:
-        setup, case, now = self._setup, opening.case, self._now
+    def _draft(self, opening: _Opening, choices: Sequence[Choice]) -> list[Invitation]:
+        setup, screening = self._setup, self._screening
+        reasons = screening.reasons(opening.question, [candidate.id for candidate, _ in choices])
         together = {name: uuid.uuid4().hex for name, one in setup.channels.items() if one.group}
-        made = []
-        for candidate, basis in choices:
-            channel = setup.channel_for(standings[candidate.id].contact)
-            invitation = Invitation(
-                question=case.question,
+        return [
+            Invitation(
+                question=opening.case.question,
                 person=candidate.id,
-                created_at=now,
+                created_at=self._now,
                 state="queued" if setup.sending else "recorded",
                 basis=basis,
                 probability=candidate.probability,
-                reasons=candidate.reasons or ("has been answering questions here",),
-                channel=channel,
+                reasons=reasons[candidate.id],
+                channel=(channel := setup.channel_for(screening.standings[candidate.id].contact)),
                 message=together.get(channel or "") or uuid.uuid4().hex,
             )
+            for candidate, basis in choices
+        ]
+
+    def _enter(self, opening: _Opening, drafts: Sequence[Invitation]) -> None:
+        case, cases, rules = opening.case, self._ledger.cases, self._rules
+        made = [one for one in drafts if one.person not in self._desk.workspace.forgotten]
+        for invitation in made:
             self._ledger.add(invitation)
-            made.append(invitation)
-        seats = self._rules.seats(opening.invitations + made, case.retagged_at, now)
+        seats = rules.seats(opening.invitations + made, case.retagged_at, self._now)
         status: Status = "inviting" if seats.occupied else "nobody fits"
-        self._ledger.cases.conclude(case, status, self._rules.next_look(seats, case.asked_at, now))
-
-
-def _candidate(expert: Expert) -> Candidate:
-    last_active = micros(expert.last_active) if expert.last_active else None
-    return Candidate(
-        expert.id, expert.probability, expert.answers or 0, last_active, tuple(expert.reasons)
-    )
-
-
-def _named(person: str, label: str, expert: Expert | None) -> Candidate:
-    known = _candidate(expert) if expert else Candidate(person, None)
-    return known._replace(named=True, reasons=(f"named as an expert on {label}", *known.reasons))
-
-
-def _skipped(objections: Sequence[str | None], seats: int) -> dict[str, int]:
-    """The objections to those who rank above the last person needed to fill the seats."""
-    fitting = [place for place, objection in enumerate(objections) if objection is None]
-    above = objections[: fitting[seats - 1]] if len(fitting) >= seats else objections
-    return Counter(objection for objection in above if objection and objection != "unlikely")
+        cases.update(case.question, skipped=passed_over(opening.screened, opening.seats))
+        cases.conclude(case, status, rules.next_look(seats, case.asked_at, self._now))

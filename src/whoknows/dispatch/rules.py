@@ -23,7 +23,6 @@ class Candidate(NamedTuple):
     probability: float | None  #: the router's; None for a named expert whom it does not know
     answers: int = 0
     last_active: int | None = None
-    reasons: tuple[str, ...] = ()
     named: bool = False
 
 
@@ -112,9 +111,10 @@ class Rules:
         """Why the policy passes over someone whom the router put forward."""
         if candidate.named:
             return None
-        if candidate.last_active is None or candidate.last_active < quiet_before:
-            return "quiet"
-        return "unlikely" if (candidate.probability or 0) < self.policy.min_probability else None
+        if (candidate.probability or 0) < self.policy.min_probability:
+            return "unlikely"
+        quiet = candidate.last_active is None or candidate.last_active < quiet_before
+        return "quiet" if quiet else None
 
     def seats(self, invitations: Sequence[Invitation], retagged_at: int | None, now: int) -> Seats:
         """How many more people a question may have invited now.

@@ -12,6 +12,7 @@ from whoknows.dispatch.community import Adviser
 from whoknows.dispatch.rules import Rules
 from whoknows.store.cases import Status
 from whoknows.store.directory import Directory
+from whoknows.store.ledger import Invitation
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,10 @@ class Threads:
             )
         return threads
 
-    def settled(self, thread: Thread, rules: Rules, asked: Collection[str]) -> Status | None:
-        """Why nobody should be invited to a thread, or None if it needs help.
-
-        `asked` are the people who have been invited to it.
-        """
+    def settled(
+        self, thread: Thread, rules: Rules, invitations: Sequence[Invitation]
+    ) -> Status | None:
+        """Why nobody should be invited to a thread, or None if it needs help."""
         question = thread.question
         if question is None:
             return "deleted"
@@ -68,12 +68,13 @@ class Threads:
             return "closed"
         if not rules.routes(question.category):
             return "not routed"
-        named = rules.named(question.labels)
+        asked = {one.person for one in invitations if one.sent_at and not one.declined_at}
+        asked.update(rules.named(question.labels))
         for person in thread.repliers:
             profile = self._adviser.profile(person)
             here = sum(reply.author == person for reply in thread.replies)
             elsewhere = max(((profile and profile.answers) or 0) - here, 0)
-            if rules.is_help(elsewhere, asked=person in asked or person in named):
+            if rules.is_help(elsewhere, asked=person in asked):
                 return "answered"
         return None
 
