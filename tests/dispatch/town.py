@@ -7,9 +7,8 @@ one, they answer with a chance of their own, which has nothing to do with how ac
 import random
 from dataclasses import dataclass
 
-from whoknows.api.community import Community
-
 from tests.dispatch.forum import START, Outbox
+from whoknows.api.community import Community
 from whoknows.data.posts import Answer, Question
 from whoknows.data.times import DAY, HOUR, from_micros
 from whoknows.dispatch.desk import Desk
@@ -43,6 +42,8 @@ class Town:
         self.community, self.outbox = Community(folder, create=True), Outbox()
         self.dispatcher = Dispatcher(desk := Desk(self.community), lambda: self.now)
         policy = {"wait_minutes": 0, "batch_minutes": 0, "per_question": 2, "most_per_question": 2}
+        # Yesterday's questions are over: people only answer on the day.
+        policy["max_age_hours"] = 12
         settings = Settings(
             policy=policy | {"per_day": 4, "per_week": 20, "learn_willingness": learn},
             delivery={"send": True, "channels": ["site"]},

@@ -39,10 +39,10 @@ def init(workspace: WorkspaceOption = DEFAULT_WORKSPACE, as_json: JsonOption = F
 def serve(
     port: Annotated[
         int | None,
-        typer.Option(metavar="P", min=0, max=65535, help="[default: 8000, or the settings']"),
+        typer.Option(metavar="P", min=0, max=65535, help="In place of server.port (8000)."),
     ] = None,
     host: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="[default: 127.0.0.1, or the settings']")
+        str | None, typer.Option(metavar="ADDRESS", help="In place of server.host (127.0.0.1).")
     ] = None,
     open_browser: Annotated[
         bool, typer.Option("--open", help="Open the web page, signed in.")
