@@ -1,9 +1,13 @@
 import socket
 import stat
 
+import httpx
+import pytest
+
 from tests.receivers import eventually
 from tests.server.crashing import crash_and_check
 from tests.server.process import serving
+from whoknows.api.importing import import_posts
 from whoknows.data.history import History
 from whoknows.data.posts import Answer, Question
 from whoknows.dispatch.settings_file import settings_path
@@ -15,8 +19,6 @@ def test_nothing_acknowledged_is_lost_to_kill_9(folder):
 
 
 def test_a_first_start_with_no_settings_then_an_import_then_a_stop(folder, whoknows):
-    from whoknows.api.importing import import_posts
-
     settings_path(folder).unlink()
     with serving(folder, token="") as served:
         client, token = served.client, (folder / "token").read_text().strip()
@@ -39,6 +41,11 @@ def test_a_first_start_with_no_settings_then_an_import_then_a_stop(folder, whokn
         client.post("/v1/posts", json={"id": "live", "kind": "question", "title": "Hm"})
         queue = eventually(lambda: client.get("/v1/queue").json()["questions"])
         assert [(one["id"], one["status"]) for one in queue] == [("live", "waiting")]
+
+        with pytest.raises(httpx.HTTPError):
+            client.get("/healthz", headers={"x-long": "x" * 4_000_000}).raise_for_status()
+        assert client.post("/v1/route", content='{"title": "x"}' + " " * 4_000_000).is_success
+
         served.process.terminate()
         assert served.process.wait(60) == 0
     assert token not in served.log.read_text()

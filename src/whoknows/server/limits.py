@@ -9,6 +9,7 @@ MAX_BODY = 16 * MEGABYTE
 MAX_WEBHOOK_BODY = 25 * MEGABYTE
 #: For signing in and for signed links, which anyone can reach.
 MAX_OPEN_BODY = 16 * 1024
+MAX_HEADERS = MEGABYTE
 MAX_BATCH = 1_000
 MAX_PEOPLE = 1_000
 MAX_PAGE = 1_000

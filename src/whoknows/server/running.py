@@ -20,6 +20,7 @@ from whoknows.progress import notice
 from whoknows.server.access import find_token
 from whoknows.server.app import create_app
 from whoknows.server.guard import SIGN_IN
+from whoknows.server.protocol import BoundedProtocol
 
 _BACKLOG = 2048
 #: How long a background thread may keep the interpreter from a request. Python's own is 5 ms.
@@ -48,6 +49,7 @@ def serve(
             log_level="warning",
             access_log=False,
             server_header=False,
+            http=BoundedProtocol,
             lifespan="off",
             ws="none",
             backlog=_BACKLOG,
