@@ -7,13 +7,17 @@ import lzma
 import sys
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from whoknows.errors import WhoknowsError
+from whoknows.parallel import cores
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -29,15 +33,20 @@ EXPANSION_ALLOWANCE = 64 << 20
 DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, zstd.ZstdError)
 
 Advance = Callable[[float], None]
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# One thread feeds the others, and can keep no more than this many busy.
+_MAX_THREADS = 4
 
 
-def _open_zip(file: IO[bytes]) -> IO[bytes]:
+def _open_zip(file: IO[bytes], member: str | None = None) -> IO[bytes]:
     archive = zipfile.ZipFile(file)
     members = [m for m in archive.infolist() if not m.is_dir() and "__MACOSX" not in m.filename]
-    if len(members) != 1:
+    if member is None and len(members) != 1:
         raise WhoknowsError(f"{file.name} holds {len(members)} files: unpack it first.")
     try:
-        return archive.open(members[0])
+        return archive.open(member or members[0])
     except RuntimeError as error:
         raise WhoknowsError(f"Cannot open {file.name}: {error}.") from error
 
@@ -70,18 +79,25 @@ def check_expansion(name: object, packed: int, unpacked: int) -> None:
         )
 
 
-def read_chunks(path: Path, advance: Advance | None = None) -> Iterator[bytes]:
-    """The file's content, decompressed. `advance` is told of the bytes read from the disk."""
+def read_chunks(
+    path: Path, advance: Advance | None = None, member: str | None = None
+) -> Iterator[bytes]:
+    """The content of a file, or of a zip's `member`, decompressed.
+
+    `advance` is told of the bytes read from the disk.
+    """
     if not path.exists() or path.is_dir():
         raise WhoknowsError(f"There is no file at {path}.")
     with path.open("rb") as file, ExitStack() as stack:
         packed = unpacked = 0
         try:
             opener = _OPENERS.get(path.suffix.lower())
+            opener = partial(_open_zip, member=member) if member else opener
             stream = stack.enter_context(opener(file)) if opener else file
+            start = file.tell() if member else 0
             while chunk := stream.read(CHUNK_BYTES):
                 unpacked += len(chunk)
-                before, packed = packed, file.tell() if opener else unpacked
+                before, packed = packed, file.tell() - start if opener else unpacked
                 check_expansion(path, packed, unpacked)
                 if advance:
                     advance(packed - before)
@@ -114,3 +130,16 @@ def decode(data: bytes, name: object, line: int = 1) -> str:
         raise WhoknowsError(
             f"{name}, line {line:,}: this is not UTF-8 text. Save the file as UTF-8."
         ) from None
+
+
+def read_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Map over a stream on several threads, in order, holding only a few items at a time."""
+    threads = min(cores(), _MAX_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        waiting: deque[Future[Result]] = deque()
+        for item in items:
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()

@@ -50,7 +50,12 @@ def table_batches(source: Table, advance: Advance | None = None) -> Iterator[pl.
     `advance` is told of progress through a file, in bytes.
     """
     try:
+        seen: dict[str, pl.DataType] = {}
         for batch in _batches(source, advance or (lambda _: None)):
+            # JSON objects leave out keys that have no value.
+            if absent := [name for name in seen if name not in batch.columns]:
+                batch = batch.with_columns(pl.lit(None, seen[n]).alias(n) for n in absent)
+            seen |= batch.schema
             yield _without_empty_rows(batch)
     except _UNREADABLE as error:
         raise _unreadable(source, error) from error

@@ -159,8 +159,9 @@ def _irregular_csv(
     def lines() -> Iterator[str]:
         nonlocal last_line
         for start, block in chain([first], blocks):
-            for last_line in io.StringIO(decode(block, name, start), newline=""):
-                yield last_line
+            for text in io.StringIO(decode(block, name, start), newline=""):
+                last_line = text
+                yield text
 
     def records() -> Iterator[list[str | None]]:
         reader = csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True)

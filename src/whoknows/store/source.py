@@ -1,0 +1,35 @@
+"""What a reader hands to `merging.merge`."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import polars as pl
+
+from whoknows.data.history import History
+from whoknows.data.posts import Deletion
+
+
+@dataclass
+class Source:
+    """One export of a community, in parts small enough to hold in memory.
+
+    The other fields are read once `parts` has run out, so a generator can fill them in as it goes.
+    """
+
+    name: str
+    parts: Iterable[History] = ()
+    site: str | None = None
+    #: True for an export of the whole site, so that a post missing from it has been deleted.
+    complete: bool = False
+    #: The time of the latest activity that the source knows of, if later than its newest post.
+    as_of: datetime | None = None
+    #: How many rows the reader left out, by reason.
+    skipped: Counter[str] = field(default_factory=Counter)
+    #: Posts that the source marks as deleted.
+    deleted: list[Deletion] = field(default_factory=list)
+    #: Frames of `answer_id` and `at`: when answers were seen to be accepted, or null if undated.
+    accepts: list[pl.DataFrame] = field(default_factory=list)
+    #: Columns that the source does not have, as `(table, column)`. Stored values of these stand.
+    lacks: set[tuple[str, str]] = field(default_factory=set)
