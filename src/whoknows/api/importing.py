@@ -1,6 +1,8 @@
 """Bringing a community's history into a workspace."""
 
+import shutil
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from whoknows.errors import WhoknowsError
@@ -44,8 +46,22 @@ def import_posts(
             items += source if isinstance(source, list | tuple) else [source]
 
     opened = catalogue.open_sources(items, site, stored_site, columns or {})
-    imported = merge(Workspace(workspace, create=True), opened, overwrite=overwrite)
+    is_new = not Path(workspace).exists()
+    target = Workspace(workspace, create=True)
+    try:
+        imported = merge(target, opened, overwrite=overwrite)
+    except WhoknowsError:
+        if is_new:
+            _remove_if_unused(target)
+        raise
     # An archive holds far more about people than a workspace may keep.
     for archive in downloaded:
         archive.unlink(missing_ok=True)
     return imported
+
+
+def _remove_if_unused(workspace: Workspace) -> None:
+    """An empty workspace would make later commands report no posts instead of no import."""
+    with suppress(WhoknowsError), workspace.staging():
+        if not any(workspace.version()):
+            shutil.rmtree(workspace.path, ignore_errors=True)

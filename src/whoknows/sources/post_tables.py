@@ -82,6 +82,7 @@ class TableReader:
             role, _, name = key.rpartition(".")
             if name not in FIELDS or role not in ("", "questions", "answers"):
                 raise WhoknowsError(f"{key!r} is not a field. The fields are {', '.join(FIELDS)}.")
+        source.must_hold_posts = True
         self._source, self._mapping, self._site = source, mapping, site
         self._columns: dict[str, str] = {}
         self._fields: dict[str, set[str]] = {}
@@ -103,9 +104,6 @@ class TableReader:
             for needed in ("author", "question_id"):
                 if answer_fields and needed not in answer_fields:
                     raise _missing(name, needed)
-        if not self._fields and not source.deleted:
-            reasons = "".join(f", skipped {n:,} ({why})" for why, n in (+source.skipped).items())
-            raise WhoknowsError(f"{source.name} holds no questions or answers{reasons}.")
         for key, column in self._mapping.items():
             if cells.name_key(column) not in self._columns:
                 raise WhoknowsError(f"No table has the column {column!r}, given for {key}.")

@@ -46,6 +46,9 @@ def stage(source: Source, folder: Path, forgotten: Forgotten) -> Tables:
                 rows = _complete_rows(table, rows, source.skipped)
                 _check_limits(table, rows, source.name)
                 tables[table].append(_mark_bots(rows, bots))
+    if source.must_hold_posts and not any(map(len, tables.values())) and not source.deleted:
+        reasons = "".join(f"; skipped: {why} ({n:,})" for why, n in (+source.skipped).items())
+        raise WhoknowsError(f"{source.name} holds no questions or answers{reasons}.")
     if bots:
         listed = tables["people"].scan().filter(pl.col("id").is_in(bots)).select("id").collect()
         unlisted = pl.DataFrame({"id": sorted(bots - set(listed["id"])), "bot": True})

@@ -131,9 +131,12 @@ class _Merger:
         newer = self.overwrite or exported >= max(stored_time, as_of and self.times.get("as_of", 0))
         newer = newer or not exported
         before = dict(self.tables)
+        # A dump is whole only if it has at least half as many posts as are stored.
+        sizes = [sum(len(tables[table]) for table in _POSTS) for tables in (incoming, before)]
+        whole = source.complete and 2 * sizes[0] >= sizes[1]
         for table in TABLE_OF.values():
             if newer:
-                complete_at = exported if source.complete and _is_listed(incoming[table]) else 0
+                complete_at = exported if whole and _is_listed(incoming[table]) else 0
                 self.times[table] = max(complete_at, self.times.get(table, 0))
             else:
                 complete_at = self.times.get(table, 0)

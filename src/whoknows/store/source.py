@@ -23,6 +23,8 @@ class Source:
     site: str | None = None
     #: True for an export of the whole site, so that a post missing from it has been deleted.
     complete: bool = False
+    #: True for a file, where having no usable row is a mistake. A sync may find nothing new.
+    must_hold_posts: bool = False
     #: The time of the latest activity that the source knows of, if later than its newest post.
     as_of: datetime | None = None
     #: How many rows the reader left out, by reason.
