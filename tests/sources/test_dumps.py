@@ -6,8 +6,8 @@ import pytest
 
 from tests.sources.dump_files import POSTS, answer, day, question, stored, write_dump
 from whoknows.api.importing import import_posts
-from whoknows.data.times import micros
 from whoknows.data.timeline import Timeline
+from whoknows.data.times import micros
 from whoknows.errors import WhoknowsError
 from whoknows.sources import streams
 from whoknows.store.workspace import Workspace

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 import polars as pl
 
 from whoknows.data.history import TIME
+from whoknows.data.times import micros
 from whoknows.errors import WhoknowsError
 
 # How databases, R, pandas and spreadsheets write a missing value.
@@ -46,7 +47,7 @@ _CLOCKS = [
 ]
 # Numbers above each bound count that many units a second; below the last they are not times.
 _EPOCH_UNITS = [(1e17, 1e-3), (1e14, 1), (1e11, 1e3), (1e8, 1e6)]
-_YEARS = (1900, 2200)
+_YEARS = (micros("1900-01-01"), micros("2200-01-01"))
 
 
 class CellError(WhoknowsError):
@@ -96,18 +97,35 @@ def clean_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_nested():
         refuse(cells, cells.is_not_null(), "is not a single value")
         return pl.Series(cells.name, dtype=pl.String).extend_constant(None, len(cells))
-    return cells.cast(pl.String).str.strip_chars().replace("", None)
+    return _trimmed(cells, [""])
+
+
+def _trimmed(cells: pl.Series, blanks: list[str]) -> pl.Series:
+    text = pl.first().cast(pl.String).str.strip_chars()
+    return cells.to_frame().select_seq(pl.when(~text.is_in(blanks)).then(text)).to_series()
+
+
+def clean_words(cells: pl.Series) -> pl.Series:
+    """Trimmed text, with accents composed and no-break spaces made ordinary."""
+    text = clean_text(cells)
+    # Normalising is slow, and few cells hold more than ASCII.
+    wide = (text.str.len_bytes() > text.str.len_chars()).arg_true()
+    if wide.is_empty():
+        return text
+    composed = text.gather(wide).str.normalize("NFC").str.replace_all("\N{NO-BREAK SPACE}", " ")
+    return text.scatter(wide, composed)
 
 
 def _codes(cells: pl.Series) -> pl.Series:
-    text = clean_text(cells)
-    return text.set(text.is_in(_BLANKS).fill_null(False), None)
+    return clean_text(cells) if cells.dtype.is_nested() else _trimmed(cells, _BLANKS)
 
 
 def clean_ids(cells: pl.Series) -> pl.Series:
     """Ids as text. `12`, `12.0` and `"12"` are one id; any other text is kept as it is."""
     if cells.dtype.is_integer():
         return cells.cast(pl.String)
+    if cells.dtype == pl.String and cells.str.contains(r"^-?[0-9]+$").all():
+        return cells
     if cells.dtype.is_float():
         exact = 2 ** (24 if cells.dtype == pl.Float32 else 53)
         refuse(cells, cells.fill_nan(None).abs() > exact, "has lost digits: save ids as text")
@@ -144,7 +162,7 @@ def clean_flags(cells: pl.Series) -> pl.Series:
 
 def clean_tag_lists(cells: pl.Series) -> pl.Series:
     """Lists of lower-case tags, from lists or from `<a><b>`, `|a|b|`, `a,b`, `a;b` or `["a"]`."""
-    if isinstance(cells.dtype, pl.List | pl.Array) and not cells.dtype.inner.is_nested():  # type: ignore[union-attr]
+    if isinstance(cells.dtype, pl.List | pl.Array) and not cells.dtype.inner.is_nested():
         tags = cells.cast(pl.List(pl.String)).list.eval(
             pl.element()
             .str.strip_chars()
@@ -152,7 +170,7 @@ def clean_tag_lists(cells: pl.Series) -> pl.Series:
             .filter(pl.element().str.contains(r"\S"))
         )
     else:
-        text = _codes(cells).str.to_lowercase()
+        text = clean_words(_codes(cells)).str.to_lowercase()
         if text.str.contains(r"^[\[{]|&lt;").any():
             text = text.str.replace_many(["&lt;", "&gt;"], ["<", ">"])
             listed = text.str.replace_all(r"""^[\[{]|[\]}]$|["']""", ",")
@@ -161,36 +179,39 @@ def clean_tag_lists(cells: pl.Series) -> pl.Series:
     return tags.list.unique(maintain_order=True).fill_null([])
 
 
-def clean_times(cells: pl.Series, time_format: str | None = None) -> pl.Series:
-    """UTC times, from dates, Unix times, or text in any usual spelling or in `time_format`.
+def clean_times(cells: pl.Series) -> pl.Series:
+    """UTC times, from dates, Unix times, or text in any usual spelling.
 
     A time with no zone is in UTC. `01/02/2024` is refused unless another cell shows which of
     day and month comes first.
     """
     if cells.dtype in (pl.Datetime, pl.Date):
         return cells.cast(TIME)
-    text = _codes(cells)
-    if time_format:
-        times, expected = _parse(text, time_format), f"a time like {time_format}"
-    else:
-        times, expected = _parse(text, "%Y-%m-%dT%H:%M:%S%.f"), "a time like 2024-03-01T14:30"
-        if times.null_count() > text.null_count():
-            times = times.fill_null(_other_times(text.set(times.is_not_null(), None)))
-    refuse(text, times.is_null() & text.is_not_null(), f"is not {expected}")
+    if cells.null_count() == len(cells):
+        return pl.Series(cells.name, dtype=TIME).clear(len(cells))
+    text = cells if cells.dtype == pl.String else _codes(cells)
+    times = _parse(text, "%Y-%m-%dT%H:%M:%S%.f")
+    if times.null_count() > text.null_count():
+        text = _codes(text)
+        times = times.fill_null(_other_times(text.set(times.is_not_null(), None)))
+        refuse(text, times.is_null() & text.is_not_null(), "is not a time like 2024-03-01T14:30")
     return times
 
 
 def _parse(text: pl.Series, time_format: str) -> pl.Series:
     times = text.str.to_datetime(time_format, time_unit="us", strict=False, cache=False).cast(TIME)
+    if times.null_count() == len(times):
+        return times
     # `%Y` would read the year of 1/2/24 as 24.
-    return times.set(~times.dt.year().is_between(*_YEARS).fill_null(True), None)
+    plausible = pl.first().to_physical().is_between(*_YEARS)
+    return times.to_frame().select_seq(pl.when(plausible).then(pl.first())).to_series()
 
 
 def _other_times(text: pl.Series) -> pl.Series:
     number = pl.lit(text.cast(pl.Float64, strict=False))
     units = [pl.when(number >= bound).then(number * scale) for bound, scale in _EPOCH_UNITS]
-    micros = pl.select(pl.coalesce(units).round().cast(pl.Int64, strict=False)).to_series()
-    times = micros.cast(TIME)
+    epoch = pl.select(pl.coalesce(units).round().cast(pl.Int64, strict=False)).to_series()
+    times = epoch.cast(TIME)
     text = (
         text.str.replace(r"(\d)T(\d)", "$1 $2")
         .str.replace(r"\s*(Z|UTC|GMT)$", "")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from whoknows.data.history import SCHEMAS, TIME, History
+from whoknows.data.history import SCHEMAS, TIME, History, conform
 from whoknows.data.posts import PUBLIC, Deletion, Kind
 from whoknows.errors import WhoknowsError
 from whoknows.sources import columns as cells
@@ -174,7 +174,7 @@ def _missing(name: str, needed: str, columns: Iterable[str] = ()) -> WhoknowsErr
 def _people(columns: dict[str, pl.Series]) -> _Batch:
     read = {"id": cells.clean_ids, "bot": cells.clean_flags}
     people = {key: read.get(key, cells.clean_text)(column) for key, column in columns.items()}
-    return _Batch({"people": History.of(people=pl.DataFrame(people)).people.collect()})
+    return _Batch({"people": conform("people", pl.DataFrame(people)).collect()})
 
 
 def _votes(columns: dict[str, pl.Series]) -> _Batch:
@@ -219,16 +219,18 @@ _READERS = {
     **dict.fromkeys(("id", "question_id", "author", "accepted_id"), cells.clean_ids),
     **dict.fromkeys(("created_at", "accepted_at", "active_at"), cells.clean_times),
     **dict.fromkeys(("closed", "deleted", "accepted"), _is_set),
-    **dict.fromkeys(("title", "category", "url", "visibility", "author_name"), cells.clean_text),
+    **dict.fromkeys(("title", "category", "author_name"), cells.clean_words),
+    **dict.fromkeys(("url", "visibility"), cells.clean_text),
     "score": _scores,
     "tags": cells.clean_tag_lists,
-    "body": cells.clean_text,
 }
 
 
 def _posts(columns: dict[str, pl.Series], role: str, site: str | None) -> _Batch:
     batch = _Batch(fields=set(columns))
-    read = {key: _READERS[key](column) for key, column in columns.items() if key != "kind"}
+    read = {key: _READERS[key](column) for key, column in columns.items() if key in _READERS}
+    if (body := columns.get("body")) is not None:
+        read["body"] = body if body.dtype == pl.String else cells.clean_text(body)
     posts = pl.DataFrame(read | {"kind": _kinds(columns, role)})
     from_dump = "kind" in columns and cells.name_key(columns["kind"].name) == "posttypeid"
     posts = _without_other_rows(posts, batch.found, from_dump)
@@ -238,7 +240,7 @@ def _posts(columns: dict[str, pl.Series], role: str, site: str | None) -> _Batch
     questions = posts.filter(pl.col("kind") == _QUESTION)
     answers = posts.filter(pl.col("kind") == _ANSWER)
     if "body" in columns:
-        questions = questions.with_columns(html_to_text(questions["body"]))
+        questions = questions.with_columns(html_to_text(questions["body"]).replace("", None))
     if "visibility" in columns:
         is_public = pl.col("visibility").str.to_lowercase() == PUBLIC
         questions = questions.with_columns(pl.when(~is_public).then("visibility"))
@@ -251,9 +253,9 @@ def _posts(columns: dict[str, pl.Series], role: str, site: str | None) -> _Batch
     if {"author", "author_name"} <= columns.keys():
         people = posts.select(id="author", name="author_name").drop_nulls()
         people = people.unique("id", keep="last", maintain_order=True)
-    tables = History.of(questions, answers, people).tables()
-    frames = zip(tables, pl.collect_all(tables.values()), strict=True)
-    batch.tables = {table: rows for table, rows in frames if len(rows)}
+    for table, rows in {"questions": questions, "answers": answers, "people": people}.items():
+        if rows is not None and len(rows):
+            batch.tables[table] = conform(table, rows).collect(engine="in-memory")
     return batch
 
 

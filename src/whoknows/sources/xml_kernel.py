@@ -26,7 +26,7 @@ _BLOCK = 32
 Bytes = np.ndarray
 
 # Counting references to the arrays would cost more than the work in these small functions.
-_kernel = njit(cache=True, nogil=True, _nrt=False)
+_kernel = njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
 
 
 @_kernel

@@ -10,6 +10,8 @@ from whoknows.sources import xml_kernel as kernel
 from whoknows.sources.streams import as_utf8, decode
 
 MAX_ROW_BYTES = 32 << 20
+#: Every batch costs some hundred Polars calls, whatever its size.
+BATCH_BYTES = 8 << 20
 
 _PROBLEMS = {
     kernel.MALFORMED: "the XML is corrupt, or is not <{root}> holding <row> elements",
@@ -37,15 +39,18 @@ def row_batches(
     spans = np.empty((len(attributes), 2), np.int64)
     gated_column = attributes.index(gated) if gated else -1
     state, line, rest = kernel.BEFORE_ROOT, 1, b""
+    cells: list[bytes] = []
+    out = np.empty(0, np.uint8)
     for chunk in as_utf8(chunks, name):
         text = rest + chunk
         data = np.frombuffer(text, np.uint8)
         # No value grows when unescaped. Pages that are never written take no memory.
-        out = np.empty(len(data) * (1 + len(attributes) // _SHORTEST_ROW) + 32, np.uint8)
+        if len(out) < (room := len(data) * (1 + len(attributes) // _SHORTEST_ROW) + 32):
+            out = np.empty(2 * room, np.uint8)
         status, stop, state, size = kernel.scan(
             data, state, root_name, names, bounds, spans, gated_column, out
         )
-        first_line, line = line, line + np.count_nonzero(data[:stop] == ord("\n"))
+        first_line, line = line, line + int(np.count_nonzero(data[:stop] == ord("\n")))
         if status in _PROBLEMS:
             raise WhoknowsError(f"{name}, line {line:,}: {_PROBLEMS[status].format(root=root)}.")
         rest = text[stop:]
@@ -53,16 +58,20 @@ def row_batches(
             raise WhoknowsError(
                 f"{name}, line {line:,}: a row is over the limit of {MAX_ROW_BYTES >> 20} MB."
             )
-        if size:
-            try:
-                yield _frame(out[:size].tobytes(), attributes)
-            except pl.exceptions.ComputeError:
-                decode(text[:stop], name, first_line)
-                raise
+        cells.append(out[:size].tobytes())
+        try:
+            cells[-1].decode()
+        except UnicodeDecodeError:
+            decode(text[:stop], name, first_line)
+        if sum(map(len, cells)) >= BATCH_BYTES:
+            yield _frame(b"".join(cells), attributes)
+            cells.clear()
     if state == kernel.BEFORE_ROOT and not rest:
         raise WhoknowsError(f"{name} is empty.")
     if rest or state != kernel.AFTER_ROOT:
         raise WhoknowsError(f"{name} is cut short at line {line:,}: it does not end in </{root}>.")
+    if any(cells):
+        yield _frame(b"".join(cells), attributes)
 
 
 def _frame(cells: bytes, attributes: Sequence[str]) -> pl.DataFrame:

@@ -40,7 +40,7 @@ def stage(source: Source, folder: Path, forgotten: Forgotten) -> Tables:
     tables = {table: Spool(table, folder) for table in SCHEMAS}
     bots: set[str] = set()
     for part in source.parts:
-        frames = pl.collect_all(forgotten.scrub(part).tables().values())
+        frames = pl.collect_all(forgotten.scrub(part).tables().values(), engine="in-memory")
         for table, rows in zip(SCHEMAS, frames, strict=True):
             if len(rows):
                 rows = _complete_rows(table, rows, source.skipped)

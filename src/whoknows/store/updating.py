@@ -58,7 +58,7 @@ def update(
         if stored.table != "people":
             source.skipped["deleted since"] += int(outdated.sum())
 
-    merged, changed = stored.empty(), fresh.any()
+    merged, changed = stored.empty(), bool(fresh.any())
     for span, part in stored.parts():
         rows = _updated_part(part, incoming, match[span], source, newer)
         if rows is None and not gone[span].any():
