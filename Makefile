@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint install benchmarks weights pins
+
+demo: install
+	$(BIN)/whoknows demo
+
+install: .venv/installed
+
+test: .venv/installed-all
+	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+lint: .venv/installed-all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmarks: .venv/installed-all
+	$(BIN)/python benchmarks/features.py
+
+# DATA is a folder with sites/*.parquet and forums/: see docs/live.md.
+weights: .venv/installed-all
+	$(BIN)/python benchmarks/live_weights.py $(DATA)
+
+# Pins the newest versions that pyproject.toml allows.
+pins:
+	folder=$$(mktemp -d) && $(PYTHON) -m venv $$folder \
+	  && $$folder/bin/pip install --quiet --editable '.[all,test,lint]' \
+	  && $$folder/bin/pip freeze --exclude-editable > constraints.txt && rm -r $$folder
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/installed-all: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[all,test,lint]'
+	touch .venv/installed $@
