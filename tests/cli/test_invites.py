@@ -102,6 +102,7 @@ def test_an_id_that_is_a_formula_is_written_as_text(whoknows, tmp_path):
         (("predict", "train.csv", "pairs.csv", "--out", "pairs.csv"), "would be overwritten"),
         (("predict", "missing.csv", "pairs.csv", "--out", "o.csv"), "missing.csv"),
         (("evaluate", "all.csv", "--models", "svd,svdd"), "No responder is called 'svdd'"),
+        (("train", "train.csv", "--out", "."), "holds other files"),
         (("evaluate", "all.csv", "--set", "factors"), "NAME=VALUE"),
         (("curves", "all.csv", "--models", "logistic"), "no learning curve"),
         (("ablate", "all.csv", "--model", "random"), "no features"),

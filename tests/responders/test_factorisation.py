@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from tests.responders.planted import held_out, log_of, planted
+from tests.responders.planted import held_out, log_of, pairs_of, planted
 from whoknows.errors import WhoknowsError
 from whoknows.metrics.pointwise import auc
 from whoknows.responders.log import Log
@@ -73,6 +73,8 @@ def test_the_machines_compute_equation_15(name):
 @pytest.mark.parametrize("solver", ["sgd", "als", "mcmc"])
 def test_every_solver_learns_interactions_for_every_task(solver, task):
     settings = {"solver": solver, "task": task, "iterations": 60}
+    if task == "regression":
+        settings["regularisation"] = 6  # the default suits ratings, and far more of them
     with_factors, without = (
         auc(TEST["label"], create(name, **settings).fit(TRAIN).predict(TEST))
         for name in ("svd", "bias")
@@ -121,6 +123,11 @@ def test_repeats_are_a_feature_when_asked_for():
     log = log_of(rows)
     chances = create("bias", repeats=True).fit_log(log).predict_pairs(log.pairs)
     assert auc(log.label, chances) == 1
+
+
+def test_a_model_without_biases_gives_a_newcomer_the_usual_rate():
+    chances = create("mf").fit(TRAIN).predict(pairs_of(("new", "1"), ("1", "new")))
+    assert chances == pytest.approx([LOG.rate] * 2)
 
 
 def test_divergence_is_an_error_and_leaves_no_model():

@@ -22,6 +22,7 @@ def write(tmp_path):
     [
         "qid,uid,label\nq1,007,1\nq2,u2,0\n",
         "Our log\r\n\r\nUser ID;Question ID;Answered\r\n007;q1;Yes\r\n\r\nu2;q2;no\r\n",
+        "item,user,y\nq1,007,1\nq2,u2,-1\n",
         "q1\t007\t1\nq2\tu2\t0\n",
     ],
 )
@@ -82,7 +83,9 @@ def test_a_side_table_keeps_tags_text_and_numbers(write):
     [
         ("log.csv", "qid,who,label\na,b,1\n", "no person column.*qid, who, label"),
         ("log.csv", "qid,uid,label\na,b,1\nb,b,0\nc,b,maybe\n", "row 3: 'maybe'"),
-        ("log.csv", "qid,uid,label\na,,1\n", "row 1: .*uid is not an id"),
+        ("log.csv", "qid,uid,label\na,,1\n", "row 1: uid is blank"),
+        ("log.csv", "qid,uid,label\na,b,1\nb,b,2\n", "row 2: '2' .* neither 0 nor 1"),
+        ("invited_info_train.txt", "a\tb\t1\na\tc\t7\n", "row 2: '7'"),
         ("invited_info_train.txt", "a\tb\t1\n\na\tb\n", "Line 3 .* should have 3 fields"),
         ("notes.txt", "", "has neither ByteCup's"),
     ],

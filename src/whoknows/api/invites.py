@@ -27,7 +27,6 @@ from whoknows.responders.registry import RESPONDERS, as_spec, create, explained
 from whoknows.sources import libfm
 from whoknows.sources.invitations import read_invitations, read_pairs, read_side_table
 from whoknows.sources.tabular import Table
-from whoknows.store.models import MANIFEST
 
 Data = Table | Invitations
 Model = str | Path | Spec
@@ -57,6 +56,13 @@ def train_responder(
 ) -> Responder:
     """Fit a model, and save it in the folder `out` if one is given."""
     responder = create(as_spec(model) | dict(settings or {}), seed)
+    if (
+        out is not None
+        and Path(out).exists()
+        and any(Path(out).iterdir())
+        and not saving.is_saved(out)
+    ):
+        raise WhoknowsError(f"{out} holds other files: save the model in a folder of its own.")
     invitations = read_invitations(data, questions, people)
     with parallel.cluster(cluster):
         responder.fit(invitations)
@@ -83,7 +89,7 @@ def predict_invitations(
     The model trains on `data`, with the pairs as unlabelled invitations. `data` may instead be a
     fitted responder, or the folder that one was saved in.
     """
-    if isinstance(data, str | os.PathLike) and (Path(data) / MANIFEST).exists():
+    if isinstance(data, str | os.PathLike) and Path(data).is_dir() and saving.is_saved(Path(data)):
         data = saving.load(Path(data))
     if isinstance(data, Responder):
         if model is not None or settings:

@@ -24,7 +24,7 @@ from whoknows.responders.base import Responder, Settings
 from whoknows.responders.engine.design import Block, Design, Group
 from whoknows.responders.engine.machine import Machine
 from whoknows.responders.engine.options import Options, Task
-from whoknows.responders.entities import Array, Entities
+from whoknows.responders.entities import Array, Entities, take
 from whoknows.responders.features import (
     IMPLICIT,
     Feature,
@@ -80,6 +80,10 @@ class Factorisation(Responder):
         if new.any():
             design = self.design(pairs.entities)
             predictions[new] = self._machine().predict(design, self._members(design, pairs)[new])
+        if not self.settings.biases:
+            # Factors that no row has moved are zero, and with no biases so is the score.
+            for role in ROLES:
+                predictions[take(self.log.totals(role), pairs.of(role)) == 0] = self.log.rate
         return predictions
 
     def _machine(self) -> Machine:

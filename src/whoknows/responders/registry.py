@@ -46,7 +46,7 @@ RESPONDERS: dict[str, Entry] = {
     "team-3-cf": _entry("neighbours:Team3Neighbours", "Team 3's neighbours by like behaviour"),
     "team-4-cf": _entry("neighbours:Team4Neighbours", "Team 4's neighbours by correlation"),
     "bias": _entry(_FM, "The baseline of biases", solver="als", factors=0, iterations=30),
-    "mf": _entry(_FM, "Matrix factorisation", **_SGD, biases=False),
+    "mf": _entry(_FM, "Matrix factorisation", **_SGD, biases=False, regularisation=3),
     "svd": _entry(_FM, "Matrix factorisation with biases", **_SGD),
     "svd++": _entry(_FM, "SVD with each person's implicit set", **_SGD, features=_SETS[:3]),
     "svd#": _entry(_FM, "Bidirectional SVD++", features=_SETS, iterations=150),

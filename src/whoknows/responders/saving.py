@@ -9,7 +9,7 @@ from whoknows.responders.base import Responder
 from whoknows.responders.entities import Array
 from whoknows.responders.log import Log, unpack_graph
 from whoknows.responders.registry import create
-from whoknows.store.models import load_model, save_model
+from whoknows.store.models import load_manifest, load_model, save_model
 
 KIND = "responder"
 VERSION = 1
@@ -45,6 +45,14 @@ def save(responder: Responder, folder: Path | str) -> None:
         "names": names,
     }
     save_model(folder, manifest, arrays)
+
+
+def is_saved(folder: Path | str) -> bool:
+    """Say whether a folder holds a responder."""
+    try:
+        return load_manifest(folder).get("kind") == KIND
+    except WhoknowsError:
+        return False
 
 
 def load(folder: Path | str) -> Responder:

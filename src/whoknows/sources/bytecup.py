@@ -6,7 +6,7 @@ import polars as pl
 
 from whoknows.data.invitations import PAIR, TOKEN_COLUMNS, Invitations
 from whoknows.errors import WhoknowsError
-from whoknows.sources.columns import clean_numbers, located
+from whoknows.sources.columns import clean_flags, clean_numbers, located
 
 INVITATIONS = "invited_info_train.txt"
 _QUESTION_FIELDS = ("question", *TOKEN_COLUMNS, "upvotes", "answers", "top_answers")
@@ -16,8 +16,11 @@ _PAIR_LISTS = ("validate_nolabel.txt", "test_nolabel.txt")
 def read_bytecup(folder: Path) -> Invitations:
     """Read a contest folder. Only the invitations are needed; pair lists become unlabelled."""
     lists = [_read_pair_list(folder / name) for name in _PAIR_LISTS if (folder / name).exists()]
+    rows = read_fields(folder / INVITATIONS, (*PAIR, "label"))
+    with located(folder / INVITATIONS):
+        rows = rows.with_columns(clean_flags(rows["label"]))
     return Invitations.build(
-        read_fields(folder / INVITATIONS, (*PAIR, "label")),
+        rows,
         _read_side(folder / "question_info.txt", _QUESTION_FIELDS),
         _read_side(folder / "user_info.txt", ("person", *TOKEN_COLUMNS)),
         pl.concat(lists) if lists else None,

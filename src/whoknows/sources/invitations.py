@@ -13,10 +13,12 @@ from whoknows.progress import notice
 from whoknows.sources import bytecup, columns, movielens
 from whoknows.sources.tabular import Table, read_table, table_name
 
+#: A column with one of these names holds yes or no, so any other number in it is a slip.
+_OUTCOME_NAMES = ("label", "answered", "accepted", "responded")
 _NAMES: dict[str, Sequence[str]] = {
     "question": ("question_id", "qid", "question", "item_id", "item", "movie_id"),
     "person": ("person_id", "uid", "user_id", "expert_id", "person", "user", "expert", "invitee"),
-    "label": ("label", "answered", "accepted", "responded", "rating", "target", "y"),
+    "label": (*_OUTCOME_NAMES, "rating", "grade", "target", "y"),
     "time": ("time", "invited_at", "timestamp", "created_at", "date"),
 }
 _SIDE_NAMES: dict[str, Sequence[str]] = {
@@ -113,9 +115,7 @@ def _read_rows(source: Table, times: bool) -> Invitations:
             return Invitations.build(bare)
     rows = _ids(table, _required(table, source, found, wanted), source, PAIR)
     with columns.located(table_name(source)):
-        cells = table[found["label"]]
-        read = columns.clean_numbers if _mostly_numbers(cells) else columns.clean_flags
-        rows = rows.with_columns(label=read(cells))
+        rows = rows.with_columns(label=_labels(table[found["label"]]))
         if times and "time" in found:
             cells = table[found["time"]]
             read = columns.clean_numbers if _mostly_numbers(cells) else columns.clean_times
@@ -131,6 +131,18 @@ def _read_rows(source: Table, times: bool) -> Invitations:
         unlabelled=rows.filter(waiting),
         ranked_for="person" if rated else "question",
     )
+
+
+def _labels(cells: pl.Series) -> pl.Series:
+    if not _mostly_numbers(cells):
+        return columns.clean_flags(cells)
+    labels = columns.clean_numbers(cells)
+    if (labels.abs() == 1).all():
+        return labels > 0
+    if columns.name_key(cells.name) in _OUTCOME_NAMES:
+        problem = "is neither 0 nor 1; a column of ratings is called rating or grade"
+        columns.refuse(cells, ~labels.is_in([0.0, 1.0]), problem)
+    return labels
 
 
 def _without_header(source: Table, fields: tuple[str, ...]) -> pl.DataFrame | None:
@@ -162,7 +174,10 @@ def _ids(
     with columns.located(table_name(source)):
         for role in roles:
             ids[role] = columns.clean_ids(table[found[role]])
-            columns.refuse(table[found[role]], ids[role].is_null(), "is not an id")
+            if ids[role].has_nulls():
+                raise columns.CellError(
+                    ids[role].is_null().arg_true()[0], f"{found[role]} is blank."
+                )
     return pl.DataFrame(ids)
 
 

@@ -10,7 +10,7 @@ Solver = Literal["mcmc", "als", "sgd"]
 #: MCMC and ALS keep a square matrix of this side for every entity.
 MOST_JOINT_FACTORS = 63
 
-_PENALTIES = {"regression": (3.0, 12.0), "classification": (0.5, 3.0), "ranking": (0.3, 1.5)}
+_PENALTIES = {"regression": (3.0, 15.0), "classification": (0.5, 3.0), "ranking": (0.3, 1.5)}
 
 
 class Options(BaseModel):
@@ -35,7 +35,7 @@ class Options(BaseModel):
     bias_regularisation: PositiveFloat | None = None
     #: A multiplier of both penalties for the groups of features that it names.
     group_regularisation: dict[str, PositiveFloat] = {}
-    learning_rate: PositiveFloat = 0.15
+    learning_rate: PositiveFloat = 0.1
     #: SGD steps in an epoch.
     batches: PositiveInt = 4
 

@@ -59,20 +59,19 @@ TEAM_5 = BLEND | {
     "answers_once": True,
 }
 
-BEST = {
-    "members": [
-        {
-            "model": "asvd-bi",
-            "features": _SETS + _TAGS + _COUNTS + ("person_numbers", "question_numbers"),
-            "weighting": "tfidf",
-            "repeats": True,
-            "initial_spread": 0.3,
-            "iterations": 300,
-            "samples": 6,
-        }
-    ],
+_CHAIN = {
+    "model": "asvd-bi",
+    "features": (*_SETS, *_TAGS, *_COUNTS, "person_numbers", "question_numbers"),
+    "weighting": "tfidf",
+    "repeats": True,
+    "initial_spread": 0.3,
+    "samples": 6,
+}
+BEST: dict[str, Any] = {
+    # Chains settle in different modes, so the mean of the folds' twenty beats any one long chain.
+    "members": [_CHAIN, _CHAIN | {"factors": 15, "iterations": 150, "samples": 3}],
     "folds": 10,
-    "learners": ["trees", "logistic"],
+    "learners": ["trees"],
     "inputs": ["rates", "neighbours", "demand", "structure", "links", "side", "svd"],
     "trees": {"trees": 400, "learning_rate": 0.04},
     "answers_once": True,

@@ -1,0 +1,65 @@
+"""SVD and SVD++ beside Surprise's on MovieLens, holding out every fifth rating.
+
+    python benchmarks/responders_movielens.py DATA
+
+Times are CPU seconds on one thread, from a table in memory to predictions. Surprise runs with
+its defaults, and whoknows both with its own and with as many factors as Surprise.
+"""
+
+import os
+
+os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"))
+os.environ["POLARS_MAX_THREADS"] = "1"
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import surprise
+
+from whoknows.evaluation.invitations.splits import Split, split
+from whoknows.metrics.pointwise import rmse
+from whoknows.responders.registry import create
+from whoknows.sources.invitations import read_invitations
+
+PEERS = {
+    "svd": surprise.SVD(random_state=0),
+    "svd++": surprise.SVDpp(random_state=0, cache_ratings=True),
+}
+
+
+def theirs(model, part: Split) -> tuple[float, float]:
+    table = part.train.rows.select("person", "question", "label").to_pandas()
+    wanted = part.test.select("person", "question").rows()
+    started = time.process_time()
+    ratings = surprise.Dataset.load_from_df(table, surprise.Reader(rating_scale=(0.5, 5)))
+    model.fit(ratings.build_full_trainset())
+    predictions = np.array([model.predict(*pair).est for pair in wanted])
+    return time.process_time() - started, rmse(part.test["label"], predictions)
+
+
+def ours(name: str, part: Split, **settings) -> tuple[float, float]:
+    create(name, iterations=1, **settings).fit(part.train).predict(part.test)  # compiles
+    started = time.process_time()
+    predictions = create(name, **settings).fit(part.train).predict(part.test)
+    return time.process_time() - started, rmse(part.test["label"], predictions)
+
+
+def main(data: Path) -> None:
+    part = split(read_invitations(data / "movielens"))[0]
+    # Surprise cannot use unlabelled pairs, so neither side gets them.
+    part = Split(part.train.build(part.train.rows, ranked_for="person"), part.test)
+    print("| Model | Factors | RMSE | CPU seconds | Times faster |\n|---|--:|--:|--:|--:|")
+    for name, peer in PEERS.items():
+        usual = create(name).settings.factors
+        rows = [(f"Surprise {type(peer).__name__}", peer.n_factors, *theirs(peer, part))]
+        rows += [(name, n, *ours(name, part, factors=n)) for n in (usual, peer.n_factors)]
+        for label, factors, seconds, error in rows:
+            print(
+                f"| {label} | {factors} | {error:.4f} | {seconds:.2f} | {rows[0][2] / seconds:.1f} |"
+            )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
