@@ -56,9 +56,8 @@ def main(data: Path) -> None:
         rows = [(f"Surprise {type(peer).__name__}", peer.n_factors, *theirs(peer, part))]
         rows += [(name, n, *ours(name, part, factors=n)) for n in (usual, peer.n_factors)]
         for label, factors, seconds, error in rows:
-            print(
-                f"| {label} | {factors} | {error:.4f} | {seconds:.2f} | {rows[0][2] / seconds:.1f} |"
-            )
+            ratio = rows[0][2] / seconds
+            print(f"| {label} | {factors} | {error:.4f} | {seconds:.2f} | {ratio:.1f} |")
 
 
 if __name__ == "__main__":

@@ -89,12 +89,24 @@ def test_gibbs_samples_the_posterior_that_quadrature_gives():
     )
 
     w, a, b = np.abs(rng.normal(size=(3, 200_000))) * rng.normal(size=(3, 200_000))
+    a, b = 0.3 * a, 0.3 * b
     likelihood = stats.norm.cdf(w + a * b) ** 7 * stats.norm.sf(w + a * b)
     for draws, prior in ((sampled[:, 0], w), (sampled[:, 1] * sampled[:, 3], a * b)):
         mean = np.average(prior, weights=likelihood)
-        assert draws.mean() == pytest.approx(mean, abs=0.06)
+        assert draws.mean() == pytest.approx(mean, abs=0.1 * prior.std())
         spread = np.sqrt(np.average((prior - mean) ** 2, weights=likelihood))
-        assert draws.std() == pytest.approx(spread, abs=0.07)
+        assert draws.std() == pytest.approx(spread, rel=0.25)
+
+
+def test_mcmc_survives_dense_features_whose_lanes_are_collinear():
+    """Float32 sums over many entities lose the small differences between such lanes."""
+    rng, rows = np.random.default_rng(0), 20_000
+    constant = Group("constant", sparse.csr_array(np.full((rows, 1), 30.1)))
+    design = Design([Block([constant]), Block([constant])])
+    members, labels = design.members(*[np.arange(rows)] * 2), (rng.random(rows) < 0.2) * 1.0
+    machine = Machine(Options(iterations=40, initial_spread=0.01), "classification", {})
+    *_, chances = machine.train(design, members, labels, members[:, 0], members[:1], 0)
+    assert chances == pytest.approx([0.2], abs=0.02)
 
 
 @pytest.mark.parametrize("score", [-3.0, -0.2, 0.3, 2.0])

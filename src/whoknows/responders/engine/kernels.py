@@ -27,6 +27,10 @@ from whoknows.responders.entities import Array
 #: How much of their past Adam's two running means keep at each step.
 MEAN_DECAY, SQUARE_DECAY = 0.8, 0.99
 
+#: A float32 sum can be off by this much of its size, and by this much more for each term. Adding
+#: that to a system's diagonal keeps it solvable when its lanes are nearly collinear.
+ROUNDING, ROUNDING_PER_TERM = 5e-4, 6e-8
+
 kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "arcp"})
 
 
@@ -156,6 +160,12 @@ def sweep(
                     extra = mixed * lane(rest, a) + rest * lane(first, a)
                     store(system, a, load(system, a, size) + extra)
 
+        margin = np.float32(
+            1 + ROUNDING + ROUNDING_PER_TERM * (starts[feature + 1] - starts[feature])
+        )
+        for a in range(n):
+            row = load(system, a, size)
+            store(system, a, with_lane(row, a, lane(row, a) * margin))
         # Gaussian elimination gives the LDL' factors. Row n keeps the reduced right-hand side.
         pull = pull * step
         for a in range(n):

@@ -17,6 +17,8 @@ _PINNED = 1e10
 #: keeps the same distribution and crosses it in fewer sweeps.
 _VECTOR_CARRY, _STRETCH_CARRY = -0.6, -0.8
 _FIRST_SPREAD, _LEAST_SPREAD = 0.6, 1e-4
+#: The scales of the half-normal priors on the spreads of weights and of factors.
+_WEIGHT_SCALE, _FACTOR_SCALE = 1.0, 0.3
 
 
 class _Sweeper:
@@ -120,6 +122,7 @@ class _Priors:
     def __init__(self, sweeper: _Sweeper, rng: np.random.Generator) -> None:
         self.sweeper, self.rng = sweeper, rng
         self.spreads = np.full(sweeper.free.shape, _FIRST_SPREAD)
+        self.usual = np.append(_WEIGHT_SCALE, np.full(len(sweeper.width) - 1, _FACTOR_SCALE))
         self.alone = [Block([group]) for group in sweeper.design.groups]
 
     def redraw(self, place: int, precision: float) -> None:
@@ -134,7 +137,7 @@ class _Priors:
         """A Metropolis step whose proposal is the exact draw under the prior 1/spread."""
         squares = np.einsum("ij,ij->j", vectors, vectors) + 1e-12
         new = np.sqrt(squares / self.rng.chisquare(len(vectors), len(spread)))
-        log_odds = np.log(new / spread) - (new**2 - spread**2) / 2
+        log_odds = np.log(new / spread) - (new**2 - spread**2) / (2 * self.usual**2)
         return np.where(self.rng.exponential(size=len(spread)) > -log_odds, new, spread)
 
     def _stretch(
@@ -150,13 +153,16 @@ class _Priors:
         kernels.stretch_system(shares, grams, pulls, system, sweeper.width)
         if not np.isfinite(system).all():
             raise FloatingPointError
-        free = sweeper.free[group] > 0
+        free, restraint = sweeper.free[group] > 0, (spread / self.usual) ** 2
         # Where a block's features interact, a score is not linear in the stretch of a factor.
         free[1:] &= not sweeper.design.blocks[place].within
         data = precision * system[:size][np.ix_(free, free)].astype(np.float64)
-        scales, axes = np.linalg.eigh(data + np.diag(spread[free] ** 2))
+        data += np.diag(
+            data.diagonal() * (kernels.ROUNDING + kernels.ROUNDING_PER_TERM * len(shares))
+        )
+        scales, axes = np.linalg.eigh(data + np.diag(restraint[free]))
         scales = np.maximum(scales, _LEAST_SPREAD**2)
-        pull = (1 - _STRETCH_CARRY) * (precision * system[size] - spread**2)[free] @ axes
+        pull = (1 - _STRETCH_CARRY) * (precision * system[size] - restraint)[free] @ axes
         jitter = np.sqrt((1 - _STRETCH_CARRY**2) * scales) * self.rng.standard_normal(len(scales))
         extra = np.zeros(size, dtype=np.float32)
         extra[free] = axes @ ((pull + jitter) / scales)
