@@ -1,6 +1,6 @@
 """`POST /v1/route` at a fixed rate while posts arrive and are dispatched, on this machine alone.
 
-    python -m benchmarks.service_load DATA [SITE]
+    python -m benchmarks.service_load DATA [ROUTES_A_SECOND] [SITE]
 
 Requests leave on a timetable, and each is timed from when it was due, so a stall counts against
 every request that it delays. The yardstick is a FastAPI endpoint that only echoes its input.
@@ -24,11 +24,10 @@ from fastapi import FastAPI
 from tests.receivers import eventually, free_port
 from tests.server.process import TOKEN, serving
 
-ROUTES_A_SECOND = 1_000
 POSTS_A_SECOND = 20
 SECONDS = 10
 CONNECTIONS = 32
-FLAT_OUT_REQUESTS = 8_000
+FLAT_OUT_REQUESTS = 4_000
 
 echo = FastAPI()
 
@@ -70,25 +69,27 @@ class Pool:
 
 
 async def send(port, requests, rate):
-    """The latencies in seconds, the number of failures, and the rate that was reached."""
+    """The latencies in seconds, how many failed or were given up, and the rate that was reached."""
     pool, loop = Pool(), asyncio.get_running_loop()
     for _ in range(CONNECTIONS):
         pool.idle.append(
             (await loop.create_connection(lambda: Connection(pool), "127.0.0.1", port))[1]
         )
     started = time.perf_counter()
-    async with asyncio.timeout(6 * SECONDS):
-        for number, request in enumerate(requests):
-            due = started + number / rate
-            while (early := due - time.perf_counter()) > 0:
-                await asyncio.sleep(max(early, 0.001))
-            pool.backlog.append((due, request))
-            pool.pump()
-        while len(pool.times) < len(requests):
-            await asyncio.sleep(0.002)
+    for number, request in enumerate(requests):
+        due = started + number / rate
+        while (early := due - time.perf_counter()) > 0:
+            await asyncio.sleep(max(early, 0.001))
+        pool.backlog.append((due, request))
+        pool.pump()
+    while len(pool.idle) < CONNECTIONS and time.perf_counter() < started + 6 * SECONDS:
+        if time.perf_counter() > started + 1.5 * SECONDS:
+            pool.backlog.clear()
+        await asyncio.sleep(0.002)
     for connection in pool.idle:
         connection.transport.close()
-    return pool.times, pool.failures, len(requests) / (time.perf_counter() - started)
+    failures = pool.failures + len(requests) - len(pool.times)
+    return pool.times, failures, len(pool.times) / (time.perf_counter() - started)
 
 
 def request(path, content):
@@ -115,20 +116,20 @@ def workload(history):
     return routes, posts
 
 
-async def measure(name, port, process, routes, posts):
+async def measure(name, port, process, routes, posts, rate):
     def take(count):
         return list(itertools.islice(itertools.cycle(routes), count))
 
     def cpu():
         return sum(psutil.Process(process.pid).cpu_times()[:2])
 
-    await send(port, take(500), ROUTES_A_SECOND)
-    before = cpu()
+    await send(port, take(500), rate)
+    before, started = cpu(), time.perf_counter()
     steady, posted = await asyncio.gather(
-        send(port, take(ROUTES_A_SECOND * SECONDS), ROUTES_A_SECOND),
+        send(port, take(rate * SECONDS), rate),
         send(port, posts[: POSTS_A_SECOND * SECONDS], POSTS_A_SECOND),
     )
-    load = (cpu() - before) / SECONDS
+    load = (cpu() - before) / (time.perf_counter() - started)
     most = (await send(port, take(FLAT_OUT_REQUESTS), float("inf")))[2]
     row(f"{name}: `POST /v1/route`", *steady, f"{load:.0%}", f"{most:,.0f}")
     if posts:
@@ -142,7 +143,7 @@ def row(name, times, failures, rate, *more):
     )
 
 
-def main(data, site="physics"):
+def main(data, rate=1_000, site="physics"):
     from whoknows.api.importing import import_posts
     from whoknows.dispatch.settings_file import update_settings
     from whoknows.store.workspace import Workspace
@@ -155,7 +156,7 @@ def main(data, site="physics"):
         print("| Endpoint | A second | p50 ms | p99 ms | Worst ms | Failed | CPU | Flat out |")
         print("|---|--:|--:|--:|--:|--:|--:|--:|")
         with serving(folder) as served:
-            uvloop.run(measure(site, served.port, served.process, routes, posts))
+            uvloop.run(measure(site, served.port, served.process, routes, posts, int(rate)))
             invitations = served.client.get("/v1/status").json()["invitations"]
 
     port = free_port()
@@ -163,7 +164,7 @@ def main(data, site="physics"):
     with subprocess.Popen([sys.executable, "-m", *command]) as process:
         try:
             eventually(lambda: psutil.Process(process.pid).net_connections())
-            uvloop.run(measure("echo", port, process, routes, []))
+            uvloop.run(measure("echo", port, process, routes, [], int(rate)))
         finally:
             process.kill()
     print(f"\nInvitations decided meanwhile: {sum(invitations.values()):,}.")
