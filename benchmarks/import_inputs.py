@@ -9,13 +9,14 @@ import polars as pl
 from whoknows.data import synthetic
 
 POSTS_PER_QUESTION = 2.5
+DAYS = 16 * 365  # Stack Overflow's age at this size
 _BATCH = 50_000
 
 
 def post_tables(posts: int, seed: int = 0) -> Iterator[pl.DataFrame]:
     """About `posts` synthetic posts with the dump's column names, a period at a time."""
     shared = {"Id": "id", "CreationDate": "created_at", "OwnerUserId": "author"}
-    for part in synthetic.generate_parts(int(posts / POSTS_PER_QUESTION), seed=seed):
+    for part in synthetic.generate_parts(int(posts / POSTS_PER_QUESTION), days=DAYS, seed=seed):
         questions = part.questions.select(
             **shared,
             PostTypeId=1,

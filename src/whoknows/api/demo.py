@@ -1,6 +1,7 @@
 """The main job, end to end, on a synthetic community."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 import polars as pl
@@ -10,10 +11,12 @@ from whoknows.api.evaluating import evaluate
 from whoknows.api.importing import import_posts
 from whoknows.data import synthetic
 from whoknows.data.posts import Question
+from whoknows.dispatch.settings_file import update_settings
 from whoknows.errors import WhoknowsError
 from whoknows.routers.base import Routing
 from whoknows.store.workspace import Workspace
 
+_OPEN = 5
 QUESTION = Question(
     title="Why does postgres slow down after a change to indexes?", tags=("postgres", "indexes")
 )
@@ -27,6 +30,17 @@ class Demo:
     answers: int
     routing: Routing
     backtest: pl.DataFrame
+
+
+def open_questions(workspace: Path | str) -> None:
+    """Ask a few questions as of now, so that the demo's service has people to invite at once."""
+    store, now = Workspace(workspace), datetime.now(UTC)
+    latest = store.bulk().questions.sort("created_at").tail(_OPEN).select("author", "title", "tags")
+    store.put(
+        Question(id=f"demo-{now:%Y%m%d}-{number}", created_at=now, **fields)
+        for number, fields in enumerate(latest.collect().to_dicts(), 1)
+    )
+    update_settings(workspace, {"policy": {"wait_minutes": 0, "batch_minutes": 0}})
 
 
 def demo(*, workspace: Path | str = ".whoknows-demo") -> Demo:

@@ -40,4 +40,5 @@ def demo(
     if serve:
         from whoknows.server.running import serve as run_server
 
+        api.open_questions(workspace)
         run_server(workspace, "127.0.0.1", port, open_browser=True)

@@ -41,7 +41,7 @@ class Vocabulary:
         key = name.encode(errors="replace")
         # NumPy would copy the whole array to widen it for a longer key.
         if len(key) <= self._names.itemsize:
-            place = self._names.searchsorted(np.array(key, self._names.dtype), sorter=self._order)
+            place = self._names.searchsorted(np.array(key, self._names.dtype), "left", self._order)
             if place < len(self._order) and self._names[code := self._order[place]] == key:
                 return int(code)
         return self._added_codes.get(name, UNKNOWN)

@@ -2,28 +2,35 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from whoknows.data.timeline import Timeline
 from whoknows.data.times import DAY
-from whoknows.evaluation.protocols import Trial, day, recent_start
+from whoknows.evaluation.protocols import TRUTHS, Trial, day, recent_start
 from whoknows.metrics.ranks import reciprocal_ranks
+from whoknows.parallel import parallel_map
+from whoknows.routers.live.columns import GROUP_OF
 from whoknows.routers.live.examples import Examples, examples
-from whoknows.routers.live.learning import Schedule, learn, untrained
+from whoknows.routers.live.learning import Schedule, learn, taught_by, untrained
+from whoknows.routers.live.meanings import Meanings
 from whoknows.routers.live.network import Network
 from whoknows.routers.live.resident import configured
 from whoknows.routers.live.router import LiveRouter
 from whoknows.store.workspace import Workspace
 
-HIDDEN = (64, 32)
+_TEACHERS, _TEACHER_LAYERS, _STUDENT_LAYERS = 4, (64, 32), (48, 32)
+_IMITATION = Schedule(weight_decay=0.02)
 #: The newest questions are no examples: most of their answers and marks are still to come.
 _SETTLING = 3 * DAY
 _MOST_EXAMPLES, _MOST_TUNING_EXAMPLES, _LEAST_EXAMPLES = 60_000, 20_000, 200
 _TUNING = Schedule(rate=4e-4)
 _TUNING_PASSES = 4
 _LEAST_SCORED = 50
+#: Where fewer of the answered questions have a mark, any reply counts as a hit.
+_RARELY_MARKED = 0.25
 
 
 @dataclass(frozen=True)
@@ -45,23 +52,25 @@ class Lesson:
     origin: dict[str, Any]
 
 
-def lesson(router: LiveRouter, site: str | None, timeline: Timeline, seed: int = 0) -> Lesson:
+def lesson(site: str | None, timeline: Timeline, meanings: Meanings | None = None) -> Lesson:
     """A site's examples for the shared weights, with tags, text and marks masked at random."""
-    rows, meanings = _settled(timeline, _MOST_EXAMPLES), router.meanings_of(timeline)
-    return Lesson(
-        examples(timeline, rows, meanings, masked=True, seed=seed), _origin(site, timeline)
-    )
+    rows = _settled(timeline, _MOST_EXAMPLES)
+    return Lesson(examples(timeline, rows, meanings, masked=True), _origin(site, timeline))
 
 
-def shared_weights(
-    lessons: Sequence[Lesson],
-    embeddings: str | None,
-    schedule: Schedule | None = None,
-    seed: int = 0,
-) -> Network:
-    """Weights trained from nothing on several sites."""
+def plain_weights(lessons: Sequence[Lesson], seed: int = 0, without: Sequence[str] = ()) -> Network:
+    """One network trained from nothing on several sites, blind to the feature groups `without`."""
     sites = [each.examples for each in lessons]
-    network = learn(untrained(sites, HIDDEN, seed), sites, schedule or Schedule(), seed)
+    start = untrained(sites, _TEACHER_LAYERS, seed)
+    start.ignore(np.isin(GROUP_OF, without))
+    return learn(start, sites, Schedule(), seed)
+
+
+def shared_weights(lessons: Sequence[Lesson], embeddings: str | None = None) -> Network:
+    """Weights to ship: a small network that has learned to imitate several larger ones."""
+    teachers = parallel_map(partial(plain_weights, lessons), range(_TEACHERS))
+    sites = [taught_by(teachers, each.examples) for each in lessons]
+    network = learn(untrained(sites, _STUDENT_LAYERS), sites, _IMITATION)
     return replace(network, trained_on=[each.origin for each in lessons], embeddings=embeddings)
 
 
@@ -69,9 +78,9 @@ def tune(router: LiveRouter, site: str | None, timeline: Timeline) -> Tuning:
     """Tune the router's weights on all but the latest weeks, and try both on those weeks."""
     timeline = timeline.before(timeline.now)
     start = recent_start(timeline, timeline.now, "live", "any")
-    trial = Trial(timeline, start, timeline.now)
-    if len(trial.scored) < 4 * _LEAST_SCORED:
-        trial = replace(trial, truth_kind="any")
+    trial, replied = (Trial(timeline, start, timeline.now, truth_kind=kind) for kind in TRUTHS)
+    if len(trial.scored) < max(4 * _LEAST_SCORED, _RARELY_MARKED * len(replied.scored)):
+        trial = replied
     earlier = timeline.before(start)
     rows = _settled(earlier, _MOST_TUNING_EXAMPLES)
     if len(rows) < _LEAST_EXAMPLES or len(trial.scored) < _LEAST_SCORED:

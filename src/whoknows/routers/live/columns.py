@@ -23,13 +23,16 @@ COLUMNS = (
     Column("lately", "activity", 3e-4),
     Column("days_since", "activity", 0.005, 5),  # their last, 2nd, 3rd, 6th and 12th last answer
     Column("days_since_seen", "activity", 0.005),
+    Column("active_days", "activity", 0.05, 2),
+    Column("overdue", "activity", 0.03, 2),  # answers that their usual rate would have brought
     Column("total", "record", 0.0),
     Column("days_answering", "record", 0.5),
+    Column("breadth", "record", 0.2),  # distinct tags for each answer
     Column("asked", "record", 0.5),
+    Column("asked_alike", "record", 0.1),
     Column("days_since_asked", "record", 0.02),
     Column("habit", "speed", 0.01, 4),  # fresh, quick and first answers, and the usual delay
-    Column("hour_fit", "clock", 0.1, 3),  # over the next hour, and 3 and 8 hours on
-    Column("day_fit", "clock", 0.05),
+    Column("rhythm", "clock", 0.08, 6),
     Column("same_hour", "clock", 0.05),
     Column("won", "marks", 0.1, 3),
     Column("win_rate", "marks", 0.05, 3),
@@ -41,11 +44,11 @@ COLUMNS = (
     Column("site_scores", "scores", 0.05),
     Column("tag_answers", "tags", 0.05, 3),
     Column("tag_share", "tags", 3e-4, 3),
-    Column("tag_share_most", "tags", 3e-4, 3),
+    Column("tag_share_most", "tags", 3e-4),
     Column("tag_focus", "tags", 0.01, 3),
     Column("tag_lift", "tags", 1e-6, 3),
-    Column("tag_lift_most", "tags", 0.01, 3),
-    Column("tag_lift_least", "tags", 0.01, 3),
+    Column("tag_lift_most", "tags", 0.01),
+    Column("tag_lift_least", "tags", 0.01),
     Column("tags_covered", "tags", 0.2),
     Column("edge_tag_lift", "tags", 0.01, 2),  # on the rarest tag and on the commonest
     Column("related_share", "tags", 3e-4),
@@ -56,6 +59,8 @@ COLUMNS = (
     Column("alike_lately_share", "similar", 3e-4, 3),
     Column("alike_lift", "similar", 0.05, 3),
     Column("most_alike", "similar", 0.1, 3),
+    Column("word_lift", "similar", 1e-6, 2),
+    Column("style_fit", "similar", 0.02, 2),
     Column("alike_today", "similar", 3e-4),
     Column("helped", "asker", 0.3),
     Column("helped_share", "asker", 0.02),

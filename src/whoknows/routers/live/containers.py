@@ -5,7 +5,11 @@ from numba import njit
 
 from whoknows.routers.live.tables import TERM_LIST_LIMIT
 
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS = {
+    "error_model": "numpy",
+    "fastmath": {"arcp", "contract", "nsz"},
+    "no_cfunc_wrapper": True,
+}
 #: Called from Python.
 kernel = njit(cache=True, nogil=True, _nrt=True, **_OPTIONS)
 #: Called only by other kernels, which spares compiling a Python wrapper.
@@ -20,8 +24,8 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 @inner
 def scatter(key: int, slots: int) -> int:
     """Where a key's search starts among a power of two of slots."""
-    mixed = np.uint64(key) * _GOLDEN
-    mixed = (mixed ^ (mixed >> np.uint64(32))) * _GOLDEN
+    mixed = np.uint64(key)
+    mixed = (mixed ^ (mixed >> np.uint64(21))) * _GOLDEN
     return np.int64(mixed >> np.uint64(32)) & (slots - 1)  # type: ignore[return-value]
 
 

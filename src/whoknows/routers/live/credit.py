@@ -30,9 +30,13 @@ def decay(span: int, age: float) -> float:
 
 
 @inner
-def is_weekend(at: int) -> bool:
-    """Saturday or Sunday in UTC. Day 0 was a Thursday."""
-    return (at // DAY + 3) % 7 >= 5
+def harmonics(phase: float, size: float, waves: np.ndarray) -> None:
+    """Write the cosine and sine of each harmonic, for a time as a fraction of the period."""
+    turn = complex(math.cos(2 * math.pi * phase), math.sin(2 * math.pi * phase))
+    wave = complex(size, 0.0)
+    for harmonic in range(len(waves) // 2):
+        wave *= turn
+        waves[2 * harmonic], waves[2 * harmonic + 1] = wave.real, wave.imag
 
 
 @inner
@@ -63,6 +67,9 @@ def _add_to_cells(state: State, answer: np.void, count: int, won: int) -> None:
                 tally[0]["cells"] += 1
                 cells[index[slot]]["key"] = key
             cell = cells[index[slot]]
+            state.answerers[answerer]["tags"] += min(cell["count"] + count, 1) - min(
+                cell["count"], 1
+            )
             cell["count"] += count
             cell["won"] += won
             if count:
@@ -91,17 +98,18 @@ def _weigh_standing(answer: np.void, sign: int, amounts: np.ndarray) -> None:
 
 
 @inner
-def _weigh_answer(at: int, delay: int, sign: int, amounts: np.ndarray) -> None:
+def _weigh_answer(at: int, question: np.void, sign: int, amounts: np.ndarray) -> None:
+    delay = at - question["at"]
     for span in range(t.SPANS):
         amounts[span] = sign
     amounts[t.FRESH_WEEK] = amounts[t.FRESH_SEASON] = sign * (delay < DAY)
     amounts[t.QUICK] = sign * (delay < HOUR)
     amounts[t.DELAY] = sign * math.log1p(delay / (60 * SECOND))
-    amounts[t.WEEKEND] = sign * is_weekend(at)
-    for harmonic in range(t.HARMONICS):
-        angle = 2 * math.pi * (harmonic + 1) * (at % DAY) / DAY
-        amounts[t.CLOCK + 2 * harmonic] = sign * math.cos(angle)
-        amounts[t.CLOCK + 2 * harmonic + 1] = sign * math.sin(angle)
+    for trait in range(t.TRAITS):
+        amounts[t.TRAIT + trait] = sign * (max(question["traits"], 0) >> trait & 1)
+    harmonics(at % DAY / DAY, float(sign), amounts[t.CLOCK : t.ASKED_CLOCK])
+    harmonics(question["at"] % DAY / DAY, float(sign), amounts[t.ASKED_CLOCK : t.WEEK_CLOCK])
+    harmonics(at % (7 * DAY) / (7 * DAY), float(sign), amounts[t.WEEK_CLOCK : t.SUMS])
 
 
 @inner
@@ -135,7 +143,7 @@ def _count_answer(state: State, row: int, sign: int, work: np.ndarray) -> None:
         answer["tags"], answer["words"] = question["tags"], question["words"]
     elif answer["answerer"] == SITE:
         return
-    _weigh_answer(answer["at"], answer["at"] - question["at"], sign, work)
+    _weigh_answer(answer["at"], question, sign, work)
     _weigh_standing(answer, sign, work)
     _book(state, answer, sign, sign * answer["won"], work)
     for place in range(-2, question["tags"] + question["words"]):

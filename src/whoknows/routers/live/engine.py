@@ -68,7 +68,7 @@ class Engine:
     def remind(self, at: int, answer: int) -> None:
         """Have an answer's thread looked at again whenever the horizon passes `at`."""
         tally = self.tally
-        if at < tally["newest"] - DAY:
+        if at < min(tally["horizon"], tally["newest"] - DAY):
             return
         used = int(tally["reveals"])
         self.reserve(used + 1, "reveals")
@@ -84,6 +84,7 @@ class Engine:
     def drop_old_reveals(self) -> None:
         """Free the reveals that the horizon will never go back to."""
         tally, reveals = self.tally, self.state.reveals
+        self.look_from(int(max(tally["horizon"], tally["newest"])))
         old = bisect_right(reveals["at"], tally["newest"] - DAY, hi=int(tally["next_reveal"]))
         self.state = self.state._replace(reveals=reveals[old : tally["reveals"]].copy())
         tally["reveals"] -= old

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whoknows.data.timeline import Timeline
+from whoknows.data.times import DAY
 from whoknows.progress import progress
 from whoknows.routers.live.columns import FLOORS, GROUP_OF, NAMES
 from whoknows.routers.live.lists import Query, replayed, shortlist
@@ -12,18 +13,13 @@ from whoknows.routers.live.meanings import Meanings
 from whoknows.routers.live.tables import NONE
 
 #: An example keeps everyone who answered and the most promising others, and samples the rest.
-KEPT, SAMPLED = 28, 20
+KEPT, SAMPLED = 24, 16
+
+_UNMARKED_CREDIT, _PASSED_OVER_CREDIT = 0.5, 0.25
 
 # How often a question is shown as it would look in a community that lacks something.
-_NO_TAGS, _CATEGORY_ONLY, _NO_TEXT, _NO_MARKS, _NO_SCORES, _NO_ASKER = (
-    0.07,
-    0.07,
-    0.1,
-    0.1,
-    0.1,
-    0.05,
-)
-_NO_MEANINGS = 0.65
+_NO_TAGS, _CATEGORY_ONLY, _NO_TEXT, _NO_MEANINGS = 0.04, 0.04, 0.04, 0.75
+_NO_MARKS, _NO_SCORES, _NO_ASKER = 0.06, 0.06, 0.03
 
 
 @dataclass
@@ -33,7 +29,7 @@ class Examples:
     inputs: np.ndarray
     stands_for: np.ndarray  #: how many people of the shortlist each one represents; 0 for padding
     answered: np.ndarray
-    won: np.ndarray
+    merit: np.ndarray  #: how much of the credit for solving the question is theirs
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -43,6 +39,20 @@ def blank(inputs: np.ndarray, group: str) -> None:
     """Set a group of inputs to what they are where there is nothing to measure."""
     columns = group == GROUP_OF
     inputs[..., columns] = np.log(FLOORS[columns])
+
+
+def answer_merits(timeline: Timeline) -> np.ndarray:
+    """1 for an accepted answer. Others share a smaller credit by their scores and promptness.
+
+    Most questions never get a mark, and their best answer is the nearest thing to one.
+    """
+    thread = timeline.answer_question
+    late = (timeline.answered_at - timeline.asked_at[thread]) / (7 * DAY)
+    strength = (timeline.answer_scores().clip(-1) + 1.2) / (1 + late)
+    share = strength / (np.bincount(thread, strength)[thread] + 1)
+    accepted = timeline.accepted[thread]
+    credit = np.where(accepted == NONE, _UNMARKED_CREDIT, _PASSED_OVER_CREDIT)
+    return np.where(accepted == np.arange(len(thread)), 1.0, credit * share)
 
 
 def examples(
@@ -62,8 +72,9 @@ def examples(
         np.zeros((*shape, len(NAMES)), np.float32),
         np.zeros(shape, np.float32),
         np.zeros(shape, bool),
-        np.zeros(shape, bool),
+        np.zeros(shape, np.float32),
     )
+    merits = answer_merits(timeline)
     by_question = np.argsort(timeline.answer_question, kind="stable")
     starts = np.searchsorted(timeline.answer_question[by_question], [*rows, rows.stop])
     with progress("Replaying questions", len(rows)) as advance:
@@ -71,16 +82,14 @@ def examples(
             if masked:
                 query = _mask(query, engine.state.terms["questions"], random)
             listed = shortlist(engine, meanings, query)
-            authors = timeline.answerer[by_question[starts[place] : starts[place + 1]]]
-            answered = (listed.people[:, None] == authors).any(axis=1)
+            thread = by_question[starts[place] : starts[place + 1]]
+            wrote = listed.people[:, None] == timeline.answerer[thread]
+            answered = wrote.any(axis=1)
             sample, stands_for = _sample(answered, random)
             made.inputs[place, : len(sample)] = listed.inputs[sample]
             made.stands_for[place, : len(sample)] = stands_for
             made.answered[place, : len(sample)] = answered[sample]
-            if (accepted := timeline.accepted[rows[place]]) != NONE:
-                made.won[place, : len(sample)] = (
-                    listed.people[sample] == timeline.answerer[accepted]
-                )
+            made.merit[place, : len(sample)] = wrote[sample] @ merits[thread]
             for group, share in (("marks", _NO_MARKS), ("scores", _NO_SCORES)):
                 if masked and random.random() < share:
                     blank(made.inputs[place], group)
@@ -96,7 +105,7 @@ def _mask(query: Query, frequency: np.ndarray, random: np.random.Generator) -> Q
     elif draw < _NO_TAGS + _CATEGORY_ONLY:
         tags = tags[np.argsort(frequency[tags])[-1:]]
     if random.random() < _NO_TEXT:
-        words, vector = words[:0], None
+        words, vector, query = words[:0], None, query._replace(traits=NONE)
     return query._replace(
         terms=np.concatenate([tags, words]),
         tags=len(tags),

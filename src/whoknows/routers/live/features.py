@@ -7,19 +7,29 @@ import numpy as np
 from whoknows.data.times import DAY, HOUR
 from whoknows.routers.live import tables as t
 from whoknows.routers.live.columns import FEATURES
-from whoknows.routers.live.containers import allocating, from_end, inner, kernel, slot_of
-from whoknows.routers.live.credit import cell_key, decay, is_weekend
-from whoknows.routers.live.shortlist import EVIDENCE, gather, telling_terms
+from whoknows.routers.live.containers import from_end, inner, kernel
+from whoknows.routers.live.credit import decay, harmonics
+from whoknows.routers.live.shortlist import EVIDENCE, WORD_READ, gather, telling_terms
 from whoknows.routers.live.tables import NONE, SITE, State
+from whoknows.routers.live.tag_features import describe_tags
 from whoknows.routers.ranking import top_k
 
 _NEVER_DAYS = 3000.0
 _LOOK_BACK = np.array([0, 1, 2, 5, 11])
-_HOURS_AHEAD = np.array([0.5, 3.0, 8.0])
+_RHYTHMS = np.array(
+    [
+        # the sums and their number, period, look ahead, harmonics worth trusting, prior answers
+        (t.CLOCK, 2 * t.HARMONICS, DAY, HOUR // 5, 6, 2),
+        (t.CLOCK, 2 * t.HARMONICS, DAY, HOUR, 5, 2),
+        (t.CLOCK, 2 * t.HARMONICS, DAY, 3 * HOUR, 3, 2),
+        (t.CLOCK, 2 * t.HARMONICS, DAY, 8 * HOUR, 2, 2),
+        (t.ASKED_CLOCK, 2 * t.FEWER_HARMONICS, DAY, 0, 4, 3),
+        (t.WEEK_CLOCK, 2 * t.FEWER_HARMONICS, 7 * DAY, 4 * HOUR, 4, 10),
+    ]
+)
 #: How many answers' worth of the site's average a person's own rates are blended with.
-_PRIOR = 3.0
-_TAG_PRIOR = 5.0
-_SIZES = len(t.CELL_SPANS)
+_PRIOR, _LIKING_PRIOR = 3.0, 7.0
+_OWN_QUESTIONS = 4
 
 
 @inner
@@ -64,32 +74,32 @@ def _describe_record(own: np.ndarray, site: np.ndarray, row: np.void) -> None:
 
 
 @inner
-def _describe_clock(
-    own: np.ndarray, site: np.ndarray, now: int, waves: np.ndarray, row: np.void
-) -> None:
-    """How much of a person's answering falls in the coming hours, and on this kind of day."""
-    for ahead in range(len(_HOURS_AHEAD)):
+def _describe_clock(own: np.ndarray, waves: np.ndarray, row: np.void) -> None:
+    """How much of a person's answering falls in the coming hours, and at this time of the week."""
+    for which in range(len(_RHYTHMS)):
         swing = 0.0
+        for place in range(_RHYTHMS[which, 1]):
+            swing += own[_RHYTHMS[which, 0] + place] * waves[which, place]
+        row["rhythm"][which] = max(1.0 + swing / (own[t.SEASON] + _RHYTHMS[which, 5]), 0.0)
+
+
+@inner
+def _waves(now: int, waves: np.ndarray) -> None:
+    """Weights that turn a person's harmonics into a smooth estimate of their density."""
+    for which in range(len(_RHYTHMS)):
+        period, ahead, sharpness = _RHYTHMS[which, 2], _RHYTHMS[which, 3], _RHYTHMS[which, 4]
+        harmonics((now + ahead) % period / period, 2.0, waves[which])
         for place in range(2 * t.HARMONICS):
-            swing += own[t.CLOCK + place] * waves[ahead, place]
-        row["hour_fit"][ahead] = max(1.0 + swing / (own[t.SEASON] + 2.0), 0.0)
-    usual = (site[t.WEEKEND] + 2.0) / (site[t.SEASON] + 7.0)
-    theirs = (own[t.WEEKEND] + 8 * usual) / (own[t.SEASON] + 8)
-    weekend = is_weekend(now + 2 * HOUR)
-    row["day_fit"] = theirs / usual if weekend else max(1 - theirs, 0.0) / (1 - usual)
+            waves[which, place] *= math.exp(-(((place // 2 + 1) / sharpness) ** 2))
 
 
-@allocating
-def _waves(now: int) -> np.ndarray:
-    """Weights that turn a person's harmonics into a Fejér estimate of their density."""
-    waves = np.empty((len(_HOURS_AHEAD), 2 * t.HARMONICS))
-    for ahead in range(len(_HOURS_AHEAD)):
-        for harmonic in range(t.HARMONICS):
-            angle = 2 * math.pi * (harmonic + 1) * (now % DAY + _HOURS_AHEAD[ahead] * HOUR) / DAY
-            taper = 2 * (1 - (harmonic + 1) / (t.HARMONICS + 2))
-            waves[ahead, 2 * harmonic] = taper * math.cos(angle)
-            waves[ahead, 2 * harmonic + 1] = taper * math.sin(angle)
-    return waves
+@inner
+def _liking(own: np.ndarray, site: np.ndarray, part: int, present: bool) -> float:
+    """Their share of answers to questions that have a trait, or lack it, over the site's."""
+    whole = t.SPAN_OF[part]
+    usual = (site[part] + 1.0) / (site[whole] + 2.0)
+    theirs = (own[part] + _LIKING_PRIOR * usual) / (own[whole] + _LIKING_PRIOR)
+    return theirs / usual if present else max(1 - theirs, 0.0) / (1 - usual)
 
 
 @inner
@@ -102,88 +112,36 @@ def _days_since(
 
 
 @inner
-def _describe_presence(state: State, answerer: int, now: int, row: np.void) -> None:
+def _describe_presence(
+    state: State, answerer: int, now: int, tags: np.ndarray, row: np.void
+) -> None:
     entries, answered = state.entries, state.answered_lists[answerer]
     asked = state.asked_lists[state.answerers[answerer]["person"]]
     for place in range(len(_LOOK_BACK)):
-        days = _days_since(entries, answered, state.answers, _LOOK_BACK[place], now)
-        row["days_since"][place] = days
-        if days < _NEVER_DAYS:
-            hours_off = 24 * abs((days + 0.54) % 1 - 0.5)
-            row["same_hour"] += 1 / (1 + (hours_off / 2) ** 2) / (1 + days / 7)
+        back = _LOOK_BACK[place]
+        row["days_since"][place] = _days_since(entries, answered, state.answers, back, now)
+    later = -1.0
+    for back in range(min(answered["size"], _LOOK_BACK[-1] + 1)):
+        days = _days_since(entries, answered, state.answers, back, now)
+        # Answers in one sitting say less than as many on separate days.
+        apart, off = min(2 * (days - later), 1.0), 16 * (days + 0.03 - np.floor(days + 0.53))
+        lately, later = 1 / (1 + days / 7), days
+        row["same_hour"] += lately / (1 + off * off)
+        row["active_days"][0] += apart * lately * lately
+        row["active_days"][1] += apart / (1 + days / 60)
+    row["overdue"][0] = row["days_since"][0] * row["answers"][t.MONTH] / 30
+    row["overdue"][1] = row["days_since"][0] * row["answers"][t.YEARS] / 720
+    row["breadth"] = state.answerers[answerer]["tags"] / answered["size"]
+    for back in range(min(asked["size"], _OWN_QUESTIONS)):
+        question = state.questions[from_end(entries, asked, back)]
+        for place in range(question["terms"], question["terms"] + question["tags"]):
+            for tag in tags:
+                if tag["term"] == state.question_terms[place]:
+                    row["asked_alike"] += tag["weight"] / (3 + (now - question["at"]) / (10 * DAY))
     row["total"], row["asked"] = answered["size"], asked["size"]
     row["days_answering"] = _days_since(entries, answered, state.answers, answered["size"] - 1, now)
     row["days_since_asked"] = _days_since(entries, asked, state.questions, np.int64(0), now)
     row["days_since_seen"] = min(row["days_since"][0], row["days_since_asked"])
-
-
-@inner
-def _cell_sums(
-    index: np.ndarray, cells: np.ndarray, answerer: int, term: int, now: int, sums: np.ndarray
-) -> int:
-    """Write a cell's sums at `now` and return its row. Row 0, for no cell, is all zeros."""
-    row = index[slot_of(index, cells, cell_key(answerer, np.int32(term)))]
-    cell = cells[row]
-    for size in range(_SIZES):
-        left = decay(t.CELL_SPANS[size], now - cell["day"] * DAY) if row else 0.0
-        sums[size] = cell["sums"][size] * left
-    return row
-
-
-@inner
-def _describe_tags(
-    state: State,
-    answerer: int,
-    now: int,
-    tags: np.ndarray,
-    related: np.ndarray,
-    everyone: np.ndarray,
-    own: np.ndarray,
-    site: np.ndarray,
-    counts: np.ndarray,
-    row: np.void,
-) -> None:
-    """A person's record on the question's tags and on related ones, against everyone's.
-
-    Lift is the share of their answers that carry a tag, over the share of all answers that do.
-    """
-    index, cells = state.cell_index, state.cells
-    total = related_total = 0.0
-    for tag in tags:
-        total += tag["weight"]
-    for tag in related:
-        related_total += tag["weight"]
-    for place in range(len(tags) + len(related)):
-        tag = tags[place] if place < len(tags) else related[place - len(tags)]
-        cell = cells[_cell_sums(index, cells, answerer, tag["term"], now, counts)]
-        weight = tag["weight"] / (total if place < len(tags) else related_total)
-        for size in range(_SIZES):
-            span, count = t.CELL_SPANS[size], counts[size]
-            share = count / (everyone[place, size] + 1.0)
-            usual = (everyone[place, size] + 0.5) / (site[span] + 1.0)
-            lift = (count / usual + _TAG_PRIOR) / (own[span] + _TAG_PRIOR)
-            if place >= len(tags):
-                if size:
-                    row["related_lift"][size - 1] += weight * math.sqrt(lift)
-                    row["related_share"] += weight * share / 2
-                continue
-            row["tag_answers"][size] += count
-            row["tag_share"][size] += weight * share
-            row["tag_share_most"][size] = max(row["tag_share_most"][size], share)
-            row["tag_focus"][size] += weight * count / (own[span] + 1.0)
-            row["tag_lift_most"][size] = max(row["tag_lift_most"][size], lift)
-            # A lift of 0 on a rare tag says little: they had few chances to answer there.
-            steady = (count + 0.5) / (own[span] * usual + 0.5)
-            row["tag_lift"][size] = steady * (row["tag_lift"][size] if place else 1.0)
-            least = row["tag_lift_least"][size] if place else steady
-            row["tag_lift_least"][size] = min(least, steady)
-            if size == _SIZES - 1:
-                row["edge_tag_lift"][1] = lift
-                if place == 0:
-                    row["edge_tag_lift"][0] = lift
-        if place < len(tags):
-            row["tags_covered"] += weight * (cell["count"] > 0)
-            row["tag_won"] += weight * cell["won"]
 
 
 @inner
@@ -206,6 +164,28 @@ def _describe_evidence(found: np.void, total: np.void, row: np.void) -> None:
 
 
 @inner
+def _word_windows(state: State, words: np.ndarray, now: int, windows: np.ndarray) -> None:
+    """For each word, how many answers were read, and the half-life that best fits their ages."""
+    for which in range(len(words)):
+        head = state.term_lists[words[which]["term"]]
+        read = min(head["size"], WORD_READ)
+        days = _days_since(state.entries, head, state.answers, read // 2, now)
+        windows[which, 0], windows[which, 1] = read, t.MONTH + (days > 45) + (days > 200)
+
+
+@inner
+def _describe_words(found: np.void, windows: np.ndarray, row: np.void) -> None:
+    """Naive Bayes over the words: their answers on each, against what their activity predicts."""
+    bold = cautious = 1.0
+    for which in range(len(windows)):
+        count = found["by_word"][which]
+        expected = windows[which, 0] * row["site_share"][windows[which, 1]]
+        bold *= (count + 0.5) / (expected + 0.5)
+        cautious *= (count + 3.0) / (expected + 3.0)
+    row["word_lift"][0], row["word_lift"][1] = min(bold, 1e9), min(cautious, 1e9)
+
+
+@inner
 def _describe_question(
     state: State,
     tags: np.ndarray,
@@ -223,15 +203,14 @@ def _describe_question(
     row["site_surge"][0] = site[1] * 28 / (site[t.WEEK] + 1.0)
     row["site_surge"][1] = site[t.WEEK] * 17 / (site[t.SEASON] + 1.0)
     row["days_since_asker"], row["novice_fit"] = _NEVER_DAYS, 1.0
-    if asker != NONE:
+    if asker >= 0:
         asked = state.asked_lists[asker]
         row["asker_posts"][0] = asked["size"]
         row["asker_posts"][1] = state.answered_lists[state.answerer_of[asker]]["size"]
         days = _days_since(state.entries, asked, state.questions, np.int64(0), now)
         row["days_since_asker"] = days
-        usual = (site[t.NOVICE] + 1.0) / (site[t.SEASON] + 2.0)
-        theirs = (own[t.NOVICE] + 6 * usual) / (own[t.SEASON] + 6)
-        row["novice_fit"] = max(1 - theirs, 0.0) / (1 - usual) if asked["size"] else theirs / usual
+    if asker != NONE:
+        row["novice_fit"] = _liking(own, site, np.int64(t.NOVICE), row["asker_posts"][0] == 0)
 
 
 @kernel
@@ -240,6 +219,7 @@ def describe(
     terms: np.ndarray,
     tag_count: int,
     title_words: int,
+    traits: int,
     asker: int,
     now: int,
     size: int,
@@ -256,17 +236,17 @@ def describe(
     order, merit = np.empty(len(evidence), np.int32), np.empty(len(evidence), np.float32)
     for place in range(len(evidence)):
         order[place], merit[place] = place, np.inf if place <= len(wanted) else promise[place]
-        if asker != NONE and evidence[place]["answerer"] == state.answerer_of[asker]:
+        if asker >= 0 and evidence[place]["answerer"] == state.answerer_of[asker]:
             merit[place] = -np.inf
     chosen = np.empty(size + len(wanted), np.int32)
     chosen = chosen[: top_k(merit, order, np.int64(0), chosen)]
 
-    own, site, counts, waves = np.empty(t.SUMS), np.empty(t.SUMS), np.empty(_SIZES), _waves(now)
+    own, site = np.empty(t.SUMS), np.empty(t.SUMS)
+    waves = np.empty((len(_RHYTHMS), 2 * t.HARMONICS))
+    _waves(now, waves)
+    windows = np.empty((len(words), 2), np.int64)
+    _word_windows(state, words, now, windows)
     _sums_at(state.answerers[SITE], now, site)
-    everyone = np.empty((len(tags) + len(related), _SIZES))
-    for place in range(len(everyone)):
-        tag = tags[place] if place < len(tags) else related[place - len(tags)]
-        _cell_sums(state.cell_index, state.cells, np.int64(SITE), tag["term"], now, everyone[place])
 
     people, features = np.empty(len(chosen), np.int32), np.zeros(len(chosen), FEATURES)
     kept = np.empty(len(chosen), EVIDENCE)
@@ -276,10 +256,15 @@ def describe(
         people[place], kept[place] = state.answerers[answerer]["person"], found
         _sums_at(state.answerers[answerer], now, own)
         _describe_record(own, site, row)
-        _describe_clock(own, site, now, waves, row)
-        _describe_presence(state, answerer, now, row)
-        _describe_tags(state, answerer, now, tags, related, everyone, own, site, counts, row)
+        _describe_clock(own, waves, row)
+        row["style_fit"][0] = row["style_fit"][1] = 1.0
+        for trait in range(t.TRAITS if traits != NONE else 0):
+            present = traits >> trait & 1 == 1
+            row["style_fit"][min(trait, 1)] *= _liking(own, site, t.TRAIT + trait, present)
+        _describe_presence(state, answerer, now, tags, row)
+        _describe_words(found, windows, row)
         _describe_evidence(found, evidence[0], row)
         _describe_question(state, tags, len(words), asker, now, own, site, row)
         row["promise"] = promise[chosen[place]]
+    describe_tags(state.cell_index, state.cells, kept, tags, related, site, now, features)
     return people, features, kept

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,21 +12,21 @@ from whoknows.progress import progress
 from whoknows.routers.live.examples import Examples
 from whoknows.routers.live.network import ANSWERS, SCORE, Network, probability
 
+_AT_ONCE = 128
+
 
 @dataclass(frozen=True)
 class Schedule:
     """How long and how hard to train."""
 
-    steps: int = 6000
+    steps: int = 14_000
     batch: int = 64
     rate: float = 3e-3
-    weight_decay: float = 0.05
-    #: An accepted answerer weighs 1 in the softmax, and any other answerer this much.
-    other_answerers: float = 0.35
+    weight_decay: float = 0.1
     #: The weight of the logistic loss.
     answering: float = 0.3
     #: A site is drawn in proportion to its number of examples to this power.
-    site_power: float = 0.7
+    site_power: float = 0.85
 
 
 def untrained(sites: Sequence[Examples], hidden: Sequence[int], seed: int = 0) -> Network:
@@ -57,11 +57,9 @@ def gradients(
     layers = network.activations(
         network.standardise(batch.inputs.reshape(-1, batch.inputs.shape[-1]))
     )
-    outputs = layers[-1].reshape(*batch.won.shape, 2)
-    scores = outputs[..., SCORE] - outputs[..., SCORE].max(axis=1, keepdims=True)
-    shares = np.exp(scores) * batch.stands_for
-    total = shares.sum(axis=1, keepdims=True) + 1e-30
-    target = np.maximum(batch.won, batch.answered * np.float32(schedule.other_answerers))
+    outputs = layers[-1].reshape(*batch.merit.shape, 2)
+    shares, total, scores = _softmax(outputs, batch)
+    target = batch.merit
     odds, answering = outputs[..., ANSWERS], schedule.answering * batch.stands_for
     loss = (target * (np.log(total) - scores)).sum()
     loss += (answering * (np.logaddexp(0, odds) - odds * batch.answered)).sum()
@@ -105,6 +103,27 @@ def learn(start: Network, sites: Sequence[Examples], schedule: Schedule, seed: i
                 weight[np.abs(weight) < 1e-12] = 0
             advance(1)
     return network
+
+
+def taught_by(teachers: Sequence[Network], site: Examples) -> Examples:
+    """The same questions, labelled by the teachers' average instead of by what happened.
+
+    One network trained on these ranks like the whole committee, at the cost of one.
+    """
+    outputs = np.zeros((*site.merit.shape, 2), np.float32)
+    for start in range(0, len(site), _AT_ONCE):
+        inputs = site.inputs[start : start + _AT_ONCE]
+        each = [teacher(inputs.reshape(-1, inputs.shape[-1])) for teacher in teachers]
+        outputs[start : start + _AT_ONCE] = np.mean(each, axis=0).reshape(len(inputs), -1, 2)
+    shares, total, _ = _softmax(outputs, site)
+    return replace(site, answered=probability(outputs[..., ANSWERS]), merit=shares / total / 2)
+
+
+def _softmax(outputs: np.ndarray, batch: Examples) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each person's weighted exponential, each list's total of them, and the shifted scores."""
+    scores = outputs[..., SCORE] - outputs[..., SCORE].max(axis=1, keepdims=True)
+    shares = np.exp(scores) * batch.stands_for
+    return shares, shares.sum(axis=1, keepdims=True) + 1e-30, scores
 
 
 def _batch(sites: Sequence[Examples], counts: np.ndarray, random: np.random.Generator) -> Examples:

@@ -13,7 +13,7 @@ from whoknows.routers.live.features import describe
 from whoknows.routers.live.meanings import Meanings
 from whoknows.routers.live.replay import Replay
 
-SHORTLIST = 160
+SHORTLIST = 128
 NOBODY = np.empty(0, np.int32)
 
 
@@ -23,6 +23,7 @@ class Query(NamedTuple):
     terms: np.ndarray  #: its tags, then its title words, then its body words
     tags: int
     title_words: int
+    traits: int
     asker: int
     at: int
     vector: np.ndarray | None = None
@@ -52,7 +53,7 @@ def shortlist(
         wanted = state.answerer_of[wanted]
         wanted = wanted[state.answered_lists["size"][wanted] > 0]
     size = min(size, int(engine.tally["answerers"]))
-    people, features, evidence = describe(state, *query[:5], size, wanted)
+    people, features, evidence = describe(state, *query[:6], size, wanted)
     if meanings is not None and query.vector is not None:
         meanings.describe(state, query.vector, people, features)
     return Shortlist(people, features, evidence, as_inputs(features))
@@ -60,10 +61,12 @@ def shortlist(
 
 def stored_query(engine: Engine, meanings: Meanings | None, row: int) -> Query:
     """The query for a question that is in the engine's tables."""
-    at, _, start, asker, _, _, tags, title_words, words, *_ = engine.state.questions[row].item()
+    at, _, start, asker, _, _, tags, title_words, words, traits, *_ = engine.state.questions[
+        row
+    ].item()
     terms = engine.state.question_terms[start : start + tags + words]
     vector = None if meanings is None else meanings.vectors[row]
-    return Query(terms, tags, title_words, asker, at, vector)
+    return Query(terms, tags, title_words, traits, asker, at, vector)
 
 
 def replayed(

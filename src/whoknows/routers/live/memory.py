@@ -20,7 +20,7 @@ from whoknows.routers.live.engine import Engine
 from whoknows.routers.live.replay import Replay
 from whoknows.routers.live.tables import MAX_SCORE, NONE, tag_keys
 from whoknows.routers.live.texts import Texts
-from whoknows.routers.live.words import word_keys
+from whoknows.routers.live.words import traits, word_keys
 
 #: Reasons quote titles from this many of the newest questions.
 QUOTED_QUESTIONS = 2_000_000
@@ -150,7 +150,7 @@ class Memory:
     def activity(self, people: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How many answers each of these answerers has written, and the time of the last."""
         state = self.engine.state
-        heads = state.answered_lists[state.answerer_of[people]]
+        heads = state.answered_lists.take(state.answerer_of[people])
         return heads["size"], state.answers["at"][state.entries[heads["start"] + heads["size"] - 1]]
 
     def _person_row(self, person: str | None) -> int:
@@ -192,11 +192,12 @@ class Memory:
             else self.clock.inner(micros(question.accepted_at))
         )
         public, before = question.visibility == PUBLIC, engine.state.questions[row]["at"]
+        style = traits(question.title)
         with self.without(row):
             start, words = engine.keep_terms(terms), len(terms) - tags
             engine.state.questions[row] = (
                 *(at, marked, start, asker, accepted, NONE),
-                *(tags, title_words, words, True, public, question.closed),
+                *(tags, title_words, words, style, True, public, question.closed),
             )
         self.titles[row] = question.title if public else None
         if accepted != NONE and engine.state.answers[accepted]["question"] == row:

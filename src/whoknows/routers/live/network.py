@@ -41,6 +41,10 @@ class Network:
         standard /= deviation
         return standard
 
+    def ignore(self, columns: np.ndarray) -> None:
+        """Hold these inputs at their means."""
+        self.inputs[0, columns] = self.inputs[3, columns] = self.inputs[1, columns]
+
     def activations(self, standard: np.ndarray) -> list[np.ndarray]:
         """The input of each layer, and last the outputs."""
         layers = [standard]

@@ -13,7 +13,7 @@ from whoknows.routers.live import credit
 from whoknows.routers.live.clock import Clock
 from whoknows.routers.live.engine import Engine
 from whoknows.routers.live.tables import MAX_SCORE, NONE, REVEAL, tag_keys
-from whoknows.routers.live.words import BODY_CHARACTERS, TITLE_CHARACTERS, word_keys
+from whoknows.routers.live.words import BODY_CHARACTERS, TITLE_CHARACTERS, traits, word_keys
 
 _CHUNK = 500_000
 
@@ -95,9 +95,9 @@ class Replay:
         for rows, text in texts_in_chunks(timeline, "Reading questions"):
             part = questions[rows.start : rows.stop]
             part["public"], part["closed"] = text["public"], text["closed"]
-            keys, part["title_words"], part["words"] = word_keys(
-                text["title"].to_list(), text["body"].to_list()
-            )
+            titles = text["title"].to_list()
+            part["traits"] = list(map(traits, titles))
+            keys, part["title_words"], part["words"] = word_keys(titles, text["body"].to_list())
             sizes = np.column_stack([part["tags"], part["words"]]).astype(np.int64)
             is_word = np.repeat(np.tile([False, True], len(rows)), sizes.ravel())
             tags = timeline.tag_codes[

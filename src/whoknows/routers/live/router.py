@@ -1,5 +1,6 @@
 """`live`: the default router, which learns from each post as it arrives."""
 
+import math
 from collections.abc import Collection
 from contextlib import nullcontext
 from pathlib import Path
@@ -20,7 +21,8 @@ from whoknows.routers.live.meanings import Meanings
 from whoknows.routers.live.memory import Memory
 from whoknows.routers.live.network import ANSWERS, SCORE, Network, probability
 from whoknows.routers.live.reasons import explain
-from whoknows.routers.live.tables import NONE
+from whoknows.routers.live.tables import NONE, STRANGER
+from whoknows.routers.live.words import traits
 from whoknows.routers.ranking import choose, known_codes, top_k, unknown_tag_notices
 from whoknows.store.models import load_model, save_model
 
@@ -74,7 +76,11 @@ class LiveRouter(Router):
             row = memory.question_ids.code(question.id)
             vector = self.meanings.vector(sentence(question.title, question.body), row)
         asker, at = memory.people.code(question.author), memory.present(question.created_at)
-        return Query(*memory.terms_of(question, learn=False), asker, at, vector)
+        if asker == NONE and question.author is not None and question.author not in memory.bots:
+            asker = STRANGER
+        return Query(
+            *memory.terms_of(question, learn=False), traits(question.title), asker, at, vector
+        )
 
     def route(
         self,
@@ -106,7 +112,7 @@ class LiveRouter(Router):
             if query.terms[: query.tags].all()
             else unknown_tag_notices(question.labels, memory.tags)
         )
-        return Routing(people, 1 - float(np.prod(1 - chances)), notices)
+        return Routing(people, 1 - math.prod(1 - chance for chance in chances.tolist()), notices)
 
     def _experts(
         self, listed: Shortlist, places: np.ndarray, scores: np.ndarray, chances: np.ndarray

@@ -9,29 +9,31 @@ import numpy as np
 
 from whoknows.data.times import DAY
 from whoknows.routers.live.containers import allocating, from_end, inner, scatter
-from whoknows.routers.live.tables import NONE, SITE, State
+from whoknows.routers.live.tables import MAX_TERMS, NONE, SITE, State
 from whoknows.routers.ranking import top_k
 
 QUERY_TAGS, QUERY_WORDS, RELATED_TAGS = 6, 14, 6
-SITE_READ, TAG_READ, WORD_READ, ASKER_READ = 512, 384, 128, 32
-NEIGHBOURS = 48
+SITE_READ, TAG_READ, WORD_READ, ASKER_READ = 512, 320, 192, 32
+NEIGHBOURS = 32
 _MOST_ANSWERS = QUERY_TAGS * TAG_READ + QUERY_WORDS * WORD_READ
 _MOST_FROM_ASKER = 256
-_SLOTS = 8192
-_COMMON_WORD = 0.08
+_SLOTS = 16384
+_COMMON_WORD = 0.15
 _BODY_WEIGHT = 0.6
+_ROOT = np.sqrt(np.arange(MAX_TERMS))
+_INVERSE_ROOT = 1 / _ROOT.clip(1)
 
 #: Likeness is measured by tags, by words, and by both.
 BY_TAGS, BY_WORDS, BY_BOTH = range(3)
 
 WEIGHTED = np.dtype([("term", "i4"), ("weight", "f4")])
 #: A past answer whose question shares a term with the new one.
-MATCH = np.dtype([("answer", "i4"), ("tags", "f4"), ("words", "f4")])
+MATCH = np.dtype([("answer", "i4"), ("tags", "f4"), ("words", "f4"), ("which_words", "i4")])
 #: What the lists say about one person. Row 0 sums up everyone.
 EVIDENCE = np.dtype(
     [
         ("answerer", "i4"),
-        ("nearest", "i4", 2),  # their answers to the most similar questions
+        ("nearest", "i4", 2),  # the most similar questions that they answered
         ("nearness", "f4", 2),
         ("lately", "f4"),
         ("alike", "f4", 3),
@@ -40,6 +42,7 @@ EVIDENCE = np.dtype(
         ("most_alike", "f4", 3),
         ("alike_today", "f4"),
         ("alike_won", "f4"),
+        ("by_word", "u1", QUERY_WORDS + 2),  # how many of each word's latest answers are theirs
         ("helped", "f4"),  # answers to this asker
         ("helped_lately", "f4"),
         ("helped_won", "f4"),
@@ -94,13 +97,13 @@ def telling_terms(
 @allocating
 def _matches(state: State, tags: np.ndarray, words: np.ndarray) -> np.ndarray:
     """The latest answers on each term, with the share of the terms' weight that each matches."""
-    entries, slots = state.entries, np.zeros(_SLOTS, np.int32)
+    entries, slots = state.entries, np.zeros(_SLOTS, np.int16)
     matches, found = np.empty(_MOST_ANSWERS, MATCH), 0
     for kind in (BY_TAGS, BY_WORDS):
         terms, total = tags if kind == BY_TAGS else words, 0.0
         for term in terms:
             total += term["weight"]
-        for term in terms:
+        for which, term in enumerate(terms):
             head, share = state.term_lists[term["term"]], term["weight"] / total
             end = head["start"] + head["size"]
             read = min(head["size"], TAG_READ if kind == BY_TAGS else WORD_READ)
@@ -112,12 +115,14 @@ def _matches(state: State, tags: np.ndarray, words: np.ndarray) -> np.ndarray:
                 if not slots[slot]:
                     matches[found]["answer"] = row
                     matches[found]["tags"] = matches[found]["words"] = 0.0
+                    matches[found]["which_words"] = 0
                     found += 1
                     slots[slot] = found
                 if kind == BY_TAGS:
                     matches[slots[slot] - 1]["tags"] += share
                 else:
                     matches[slots[slot] - 1]["words"] += share
+                    matches[slots[slot] - 1]["which_words"] |= 1 << which
     return matches[:found]
 
 
@@ -147,15 +152,22 @@ def _weigh_matches(
 ) -> np.ndarray:
     """Add each match to its author's evidence. Returns how near each match is."""
     answers, nearness = state.answers, np.empty(len(matches), np.float32)
+    # Reading all the answers first lets the waits for memory overlap.
     for place in range(len(matches)):
-        match = matches[place]
+        nearness[place] = (now - answers[matches[place]["answer"]]["at"]) / DAY
+    for place in range(len(matches)):
+        match, days = matches[place], nearness[place]
         answer = answers[match["answer"]]
-        by_tags = match["tags"] * math.sqrt(tags / max(tags, answer["tags"], 1))
-        by_words = match["words"] * math.sqrt((words + 4) / (max(words, answer["words"]) + 4))
+        by_tags = match["tags"] * _ROOT[tags] * _INVERSE_ROOT[max(tags, answer["tags"])]
+        by_words = (
+            match["words"] * _ROOT[words + 4] * _INVERSE_ROOT[max(words, answer["words"]) + 4]
+        )
         by_both = 0.5 * by_tags + by_words
-        days = (now - answer["at"]) / DAY
         lasting, lately = 180 / (180 + days), 10 / (10 + days)
         row = evidence[_evidence_row(slots, evidence, answer["answerer"])]
+        if match["which_words"]:
+            for which in range(words):
+                row["by_word"][which] += match["which_words"] >> which & 1
         for kind, alike in enumerate((by_tags, by_words, by_both)):
             square = alike * alike
             row["alike"][kind] += alike * lasting
@@ -167,9 +179,9 @@ def _weigh_matches(
         nearness[place] = near = by_both * (3 + lasting)
         if near > row["nearness"][0]:
             row["nearest"][1], row["nearness"][1] = row["nearest"][0], row["nearness"][0]
-            row["nearest"][0], row["nearness"][0] = match["answer"], near
+            row["nearest"][0], row["nearness"][0] = answer["question"], near
         elif near > row["nearness"][1]:
-            row["nearest"][1], row["nearness"][1] = match["answer"], near
+            row["nearest"][1], row["nearness"][1] = answer["question"], near
     return nearness
 
 
@@ -251,12 +263,13 @@ def gather(
         answerer = state.answers[from_end(state.entries, latest, back)]["answerer"]
         evidence[_evidence_row(slots, evidence, answerer)]["lately"] += 64 / (64 + back)
     nearness = _weigh_matches(state, matches, len(tags), len(words), now, slots, evidence)
-    if asker != NONE:
+    if asker >= 0:
         _weigh_asker(state, asker, now, slots, evidence)
 
     evidence, total = evidence[: slots[size]], evidence[0]
     for row in evidence[1:]:
         total["lately"] += row["lately"]
+        total["alike_won"] += row["alike_won"]
         total["helped"] += row["helped"]
         for kind in range(3):
             total["alike"][kind] += row["alike"][kind]
@@ -268,6 +281,7 @@ def gather(
         active = row["lately"] / (total["lately"] + 1e-9)
         apt = row["very_alike"][BY_BOTH] / (total["very_alike"][BY_BOTH] + 1e-9)
         apt += 2 * row["alike_lately"][BY_BOTH] / (total["alike_lately"][BY_BOTH] + 1e-9)
+        apt += row["alike_won"] / (total["alike_won"] + 1.0)
         known = 0.003 * row["helped"] + 0.03 * row["helped_lately"]
         promise[place] = 0.7 * active + apt + 3 * math.sqrt(active * apt) + known
     return evidence, promise, _related_tags(state, matches, nearness, tags)

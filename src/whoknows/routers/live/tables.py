@@ -11,9 +11,11 @@ import numpy as np
 from whoknows.data.times import DAY, HOUR, NEVER
 
 #: Raise this when the state or its meaning changes, so that cached states are rebuilt.
-LAYOUT = 1
+LAYOUT = 3
 
 NONE = -1
+#: An asker who is named, but has never posted.
+STRANGER = -2
 #: Row 0 of the answerers sums up everyone, and term 0 lists every answer.
 SITE = 0
 
@@ -21,13 +23,12 @@ SITE = 0
 HALF_LIVES = np.array([HOUR, 6 * HOUR, 36 * HOUR, 7 * DAY, 30 * DAY, 120 * DAY, 720 * DAY], float)
 SPANS = len(HALF_LIVES)
 WEEK, MONTH, SEASON, YEARS = 3, 4, 5, 6
-HARMONICS = 3
+HARMONICS, FEWER_HARMONICS, TRAITS = 6, 3, 5
 (
     FRESH_WEEK,  # answers to questions under a day old
     FRESH_SEASON,
     QUICK,  # answers within an hour
     DELAY,  # log(1 + minutes from question to answer)
-    WEEKEND,
     FIRST,  # the first answer in its thread
     NOVICE,  # answers to someone's first question
     WON_MONTH,  # accepted
@@ -38,13 +39,19 @@ HARMONICS = 3
     PRAISE_YEARS,
     UPVOTED,
     DOWNVOTED,
-    CLOCK,  # from here on, the cosine and sine of each harmonic of the time of day
-) = range(SPANS, SPANS + 16)
-SUMS = CLOCK + 2 * HARMONICS
+    TRAIT,  # from here on, answers to questions with each trait
+) = range(SPANS, SPANS + 15)
+# Then the cosine and sine of each harmonic: of an answer's time of day, of its question's, and of
+# its time of week.
+CLOCK = TRAIT + TRAITS
+ASKED_CLOCK = CLOCK + 2 * HARMONICS
+WEEK_CLOCK = ASKED_CLOCK + 2 * FEWER_HARMONICS
+SUMS = WEEK_CLOCK + 2 * FEWER_HARMONICS
 SPAN_OF = np.full(SUMS, SEASON)
 SPAN_OF[:SPANS] = range(SPANS)
 SPAN_OF[[FRESH_WEEK, WON_MONTH]] = WEEK, MONTH
 SPAN_OF[[WON_YEARS, LOST, PRAISE_YEARS, UPVOTED, DOWNVOTED]] = YEARS
+SPAN_OF[TRAIT:CLOCK] = YEARS
 
 #: A cell counts one person's answers on one tag at these three of the half-lives.
 CELL_SPANS = np.array([WEEK, SEASON, YEARS])
@@ -65,6 +72,7 @@ QUESTION = np.dtype(
         ("tags", "u1"),
         ("title_words", "u1"),
         ("words", "u1"),
+        ("traits", "i1"),
         ("alive", "?"),
         ("public", "?"),
         ("closed", "?"),
@@ -89,7 +97,9 @@ ANSWER = np.dtype(
     ]
 )
 LIST = np.dtype([("start", "i8"), ("size", "i4"), ("capacity", "i4")])
-ANSWERER = np.dtype([("at", "i8"), ("sums", "f8", SUMS), ("person", "i4"), ("won", "i4")])
+ANSWERER = np.dtype(
+    [("at", "i8"), ("sums", "f8", SUMS), ("person", "i4"), ("won", "i4"), ("tags", "i8")]
+)
 TERM = np.dtype([("key", "i8"), ("questions", "i8")])
 CELL = np.dtype(
     [("key", "i8"), ("day", "i4"), ("sums", "f4", len(CELL_SPANS)), ("count", "i4"), ("won", "i4")]

@@ -1,11 +1,13 @@
 """From text in any script to a few term keys, with no dictionary and no list of stop words."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
 
 from whoknows.routers.live.containers import kernel
+from whoknows.routers.live.tables import NONE
 
 #: Only a text's opening is read: it names the subject, and the rest is mostly code and detail.
 TITLE_CHARACTERS, BODY_CHARACTERS = 300, 1_000
@@ -13,6 +15,8 @@ TITLE_WORDS, ALL_WORDS = 24, 56
 
 # Cutting words short joins "quantize" and "quantization", in every language that adds endings.
 _STEM = 6
+_LONG_TITLE = 60
+_TECHNICAL, _CAPITALS = re.compile(r"[$`=_{<\\]"), re.compile(r"\S+ [A-Z]\S+ [A-Z]")
 _GAP, _LETTER, _UNSPACED = 0, 1, 2
 _WORD_BIT = 1 << 62  # no tag's key has it
 _PRIME = 1_000_003
@@ -79,6 +83,23 @@ def word_keys(
     keys = np.empty(min(len(codes), len(titles) * ALL_WORDS) + 1, np.int64)
     in_title, in_all = np.empty((2, len(titles)), np.uint8)
     return keys[: _split(codes, _KINDS, keys, in_title, in_all)], in_title, in_all
+
+
+def traits(title: str | None) -> int:
+    """A bit for each mark of a title's style, or `NONE` with no title.
+
+    They are: formulas or code, length, a question mark, a lower-case start and capitals throughout.
+    """
+    if not title:
+        return NONE
+    title = title[:TITLE_CHARACTERS]
+    return (
+        (_TECHNICAL.search(title) is not None)
+        + 2 * (len(title) > _LONG_TITLE)
+        + 4 * title.endswith(("?", "\N{FULLWIDTH QUESTION MARK}"))
+        + 8 * title[0].islower()
+        + 16 * (_CAPITALS.match(title) is not None)
+    )
 
 
 def _opening(text: str | None, characters: int) -> str:
