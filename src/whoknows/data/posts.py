@@ -1,8 +1,10 @@
 """One question, answer or person at a time: a row of the tables in `history`, as an object."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from numbers import Real
 from typing import Literal
 
 from whoknows.data import limits
@@ -12,11 +14,19 @@ from whoknows.errors import WhoknowsError
 Kind = Literal["question", "answer", "person"]
 PUBLIC = "public"
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def _encodable(text: str) -> str:
+    """Text without halves of characters, as a cut emoji in JSON leaves. UTF-8 cannot hold them."""
+    return text if text.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
+
 
 def clean_tags(tags: str | Iterable[str]) -> tuple[str, ...]:
     """Tags in lower case, trimmed, each once. One string is split at its commas."""
     listed = tags.split(",") if isinstance(tags, str) else tags
-    return tuple(tag for tag in dict.fromkeys(tag.strip().lower() for tag in listed) if tag)
+    cleaned = (_encodable(str(tag)).strip().lower() for tag in listed)
+    return tuple(tag for tag in dict.fromkeys(cleaned) if tag)
 
 
 def _at_most(what: str, size: int, limit: int) -> None:
@@ -24,8 +34,14 @@ def _at_most(what: str, size: int, limit: int) -> None:
         raise WhoknowsError(f"Too many {what}: {size:,}, where the limit is {limit:,}.")
 
 
-def _settle(record: object, ids: tuple[str, ...] = (), times: tuple[str, ...] = ()) -> None:
-    """Bring a frozen record's ids and times into their one form."""
+def _settle(
+    record: object,
+    ids: tuple[str, ...] = (),
+    times: tuple[str, ...] = (),
+    texts: tuple[str, ...] = (),
+    flags: tuple[str, ...] = (),
+) -> None:
+    """Bring a frozen record's fields into the one form that the tables can hold."""
     for name in ids:
         value = getattr(record, name)
         if value is not None:
@@ -37,6 +53,15 @@ def _settle(record: object, ids: tuple[str, ...] = (), times: tuple[str, ...] = 
     for name in times:
         if (value := getattr(record, name)) is not None:
             object.__setattr__(record, name, utc(value))
+    for name in texts:
+        if isinstance(value := getattr(record, name), str):
+            object.__setattr__(record, name, _encodable(value))
+        elif value is not None:
+            raise WhoknowsError(f"The {name} must be text or None, not {value!r}.")
+    for name in flags:
+        if (value := getattr(record, name)) not in (True, False, None):
+            raise WhoknowsError(f"{name} must be True or False, not {value!r}.")
+        object.__setattr__(record, name, bool(value))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -61,8 +86,16 @@ class Question:
     accepted_at: datetime | None = None
 
     def __post_init__(self) -> None:
-        _settle(self, ("id", "author", "accepted_id"), ("created_at", "accepted_at"))
+        _settle(
+            self,
+            ids=("id", "author", "accepted_id"),
+            times=("created_at", "accepted_at"),
+            texts=("title", "body", "category", "url", "visibility"),
+            flags=("closed",),
+        )
         object.__setattr__(self, "tags", clean_tags(self.tags))
+        if self.visibility is None:  # as in the tables
+            object.__setattr__(self, "visibility", PUBLIC)
         _at_most("characters in the title", len(self.title or ""), limits.MAX_TITLE_LENGTH)
         _at_most("characters in the body", len(self.body or ""), limits.MAX_BODY_LENGTH)
         _at_most("tags", len(self.tags), limits.MAX_TAGS)
@@ -88,6 +121,12 @@ class Answer:
 
     def __post_init__(self) -> None:
         _settle(self, ("id", "question_id", "author"), ("created_at",))
+        if self.score is not None:
+            if not (isinstance(self.score, Real) and abs(float(self.score)) <= limits.MAX_SCORE):
+                raise WhoknowsError(
+                    f"A score must be a number within ±{limits.MAX_SCORE:,}, not {self.score!r}."
+                )
+            object.__setattr__(self, "score", int(self.score))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -100,7 +139,7 @@ class Person:
     bot: bool = False
 
     def __post_init__(self) -> None:
-        _settle(self, ("id",))
+        _settle(self, ("id",), texts=("handle", "name"), flags=("bot",))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
