@@ -64,3 +64,13 @@ def test_an_earlier_run_is_resumed_unless_the_file_changed(server, tmp_path, ver
 def test_an_unknown_site(server, tmp_path):
     with pytest.raises(WhoknowsError, match="check the site's name"):
         import_posts("coffee.stackexchange.com", workspace=tmp_path / "w")
+    assert not (tmp_path / "w").exists()
+
+
+def test_a_failed_first_import_keeps_its_download_but_no_workspace(server, tmp_path):
+    server.content = server.content[:-9]
+    with pytest.raises(WhoknowsError, match="corrupt"):
+        import_posts(SITE, workspace=tmp_path / "w")
+    assert (tmp_path / "w" / "downloads" / f"{SITE}.7z").exists()
+    with pytest.raises(WhoknowsError, match="no workspace"):
+        Workspace(tmp_path / "w")

@@ -1,7 +1,7 @@
 """Bringing a community's history into a workspace."""
 
-import shutil
-from collections.abc import Mapping
+import sqlite3
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -30,38 +30,65 @@ def import_posts(
     if not sources:
         raise WhoknowsError("Name at least one dump, table or site to import.")
     site = catalogue.site_name(site or "") or None
-    stored_site = Workspace(workspace).site if (Path(workspace) / DATABASE).exists() else None
+    folder = Path(workspace)
+    is_new, made_folder = not (folder / DATABASE).exists(), not folder.exists()
+    target = Workspace(workspace, create=True)
+    try:
+        return _import(sources, target, site, columns or {}, overwrite)
+    except BaseException:
+        if is_new:
+            _remove_if_unused(target, with_folder=made_folder)
+        raise
 
+
+def _import(
+    sources: Iterable[object],
+    target: Workspace,
+    site: str | None,
+    columns: Mapping[str, str],
+    overwrite: bool,
+) -> Imported:
     items: list[object] = []
     downloaded: list[Path] = []
     for source in sources:
         if host := catalogue.site_to_download(source):
             from whoknows.sources.downloads import download_dump
 
-            identity.refuse_other_site(Source(host, site=site or host), stored_site)
-            archives = download_dump(host, Workspace(workspace, create=True).path / "downloads")
+            identity.refuse_other_site(Source(host, site=site or host), target.site)
+            archives = download_dump(host, target.path / "downloads")
             downloaded += archives
             items += archives
         else:
             items += source if isinstance(source, list | tuple) else [source]
 
-    opened = catalogue.open_sources(items, site, stored_site, columns or {})
-    is_new = not Path(workspace).exists()
-    target = Workspace(workspace, create=True)
-    try:
-        imported = merge(target, opened, overwrite=overwrite)
-    except WhoknowsError:
-        if is_new:
-            _remove_if_unused(target)
-        raise
+    opened = catalogue.open_sources(items, site, target.site, columns)
+    imported = merge(target, opened, overwrite=overwrite)
     # An archive holds far more about people than a workspace may keep.
     for archive in downloaded:
         archive.unlink(missing_ok=True)
     return imported
 
 
-def _remove_if_unused(workspace: Workspace) -> None:
-    """An empty workspace would make later commands report no posts instead of no import."""
-    with suppress(WhoknowsError), workspace.staging():
-        if not any(workspace.version()):
-            shutil.rmtree(workspace.path, ignore_errors=True)
+def _remove_if_unused(workspace: Workspace, *, with_folder: bool) -> None:
+    """An empty workspace would make later commands report no posts instead of no import.
+
+    A download stays, so that it can resume, and so does anything that another command has stored.
+    """
+    database, folder = workspace.database, workspace.path
+    with suppress(WhoknowsError, OSError, sqlite3.Error):
+        with workspace.staging():
+            tables = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+            others = {name for (name,) in tables} - {"settings"}
+            if any(workspace.version()) or any(
+                database.execute(f'SELECT 1 FROM "{name}"').fetchone() for name in others
+            ):
+                return
+            database.connection.close()
+            # SQLite removes its log with the last connection, so one that remains is in use.
+            if (folder / f"{DATABASE}-wal").exists():
+                return
+            database.path.unlink()
+        (folder / "import.lock").unlink(missing_ok=True)
+        for emptied in (folder / "downloads", folder / "history", *[folder] * with_folder):
+            with suppress(OSError):
+                emptied.rmdir()
