@@ -53,3 +53,34 @@ def test_doubtful_times_are_refused_with_their_place(cell, cause):
 def test_html_becomes_text_and_other_text_is_kept():
     assert plain_text("<p>a <b>b</b>c &amp;lt; &eacute;</p><p>d</p>\n") == "a bc &lt; é\nd"
     assert plain_text("List<String> &amp; co") == "List<String> &amp; co"
+
+
+def test_counts_with_grouped_thousands():
+    cells = pl.Series(["1,250", "-12\u00a0000", "1'000'000", "3.0", " 7 ", "NA"])
+    assert columns.clean_counts(cells).to_list() == [1250, -12000, 1000000, 3, 7, None]
+    with pytest.raises(WhoknowsError, match="not a number"):
+        columns.clean_counts(pl.Series(["1,25"]))
+
+
+def test_whole_number_ids_are_trimmed_and_keep_their_zeros():
+    for cell, expected in {" 7": "7", "7 ": "7", "7.0": "7", "007": "007", "": None}.items():
+        assert columns.clean_ids(pl.Series(["1", cell])).to_list() == ["1", expected]
+
+
+ISO_TIMES = [
+    *("2024-03-01T14:30:05", "2024-03-01 14:30:05.120", "2024-03-01T14:30:05.007"),
+    *("2024-03-01T14:30:05.1", "2024-03-01T14:30:05.123456", "2024-03-01T14:30:05+02"),
+    *("2024-03-01T14:30:05.120Z", "2024-03-01T14:30:05.12Z", "2024-03-01T14:30:05.123+02:00"),
+    *("2024-03-01T14:30:05.123+02", "2024-03-01T14:30+02", "2024-03-01T14:30:05.12"),
+]
+
+
+@pytest.mark.parametrize("first", ISO_TIMES)
+def test_a_time_is_read_alike_whichever_spelling_comes_first(first):
+    cells = [first, *ISO_TIMES]
+    parsed = map(datetime.fromisoformat, cells)
+    expected = [time if time.tzinfo else time.replace(tzinfo=UTC) for time in parsed]
+    assert columns.clean_times(pl.Series(cells)).to_list() == expected
+    for impossible in ("2024-02-30T14:30:05.120", "2024-13-01T14:30:05", "2024-03-01T25:30:05"):
+        with pytest.raises(WhoknowsError, match="not a time"):
+            columns.clean_times(pl.Series([first, impossible]))

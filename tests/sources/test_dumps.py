@@ -77,6 +77,7 @@ def pack(tmp_path, codec):
 @pytest.mark.parametrize("codec", [py7zr.FILTER_BZIP2, py7zr.FILTER_LZMA2, py7zr.FILTER_COPY, None])
 def test_an_archive_gives_what_its_folder_gives(codec, tmp_path, monkeypatch):
     monkeypatch.setattr(streams, "CHUNK_BYTES", 300)
+    monkeypatch.setattr(streams, "SMALL_CHUNK_BYTES", 300)
     archive = pack(tmp_path, py7zr.FILTER_COPY if codec is None else codec)
     if codec is None:
         archive = shutil.make_archive(tmp_path / "d", "zip", tmp_path / "d")

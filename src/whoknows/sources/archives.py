@@ -60,7 +60,7 @@ class Member:
             return
         if [coder["method"] for coder in self.block.coders] == [_BZIP2]:
             with indexed_bzip2.open(packed, parallelization=min(cores(), _MAX_THREADS)) as stream:
-                while chunk := stream.read(min(streams.CHUNK_BYTES, end)):
+                while chunk := stream.read(min(streams.SMALL_CHUNK_BYTES, end)):
                     yield chunk
             return
         decoder = self.block.get_decompressor(len(self.packed), reset=True)

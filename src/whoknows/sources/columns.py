@@ -7,6 +7,7 @@ read raises `CellError`.
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 
 import polars as pl
 
@@ -34,6 +35,8 @@ _FLAGS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False),
 }
+
+_GROUPED = "could hold a decimal point or a thousands separator: write plain digits"
 
 _DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %B %Y", "%d-%B-%Y", "%B %d %Y"]
 _CLOCKS = [
@@ -68,6 +71,7 @@ def located(name: object, rows_before: int = 0) -> Iterator[None]:
         raise WhoknowsError(f"{name}, row {row:,}: {error.problem}") from None
 
 
+@lru_cache(maxsize=1024)
 def name_key(name: str) -> str:
     """One spelling for `OwnerUserId`, `owner_user_id` and `Owner User ID`."""
     return re.sub(r"[\W_]", "", name).casefold()
@@ -101,8 +105,9 @@ def clean_text(cells: pl.Series) -> pl.Series:
 
 
 def _trimmed(cells: pl.Series, blanks: list[str]) -> pl.Series:
-    text = pl.first().cast(pl.String).str.strip_chars()
-    return cells.to_frame().select_seq(pl.when(~text.is_in(blanks)).then(text)).to_series()
+    text = cells.cast(pl.String).str.strip_chars()
+    blank = text.is_in(blanks) if len(blanks) > 1 else text == blanks[0]
+    return text.set(blank.fill_null(False), None) if blank.any() else text
 
 
 def clean_words(cells: pl.Series) -> pl.Series:
@@ -124,7 +129,8 @@ def clean_ids(cells: pl.Series) -> pl.Series:
     """Ids as text. `12`, `12.0` and `"12"` are one id; any other text is kept as it is."""
     if cells.dtype.is_integer():
         return cells.cast(pl.String)
-    if cells.dtype == pl.String and cells.str.contains(r"^-?[0-9]+$").all():
+    # Only a bare whole number survives this cast, which is far quicker than any pattern.
+    if cells.dtype == pl.String and cells.cast(pl.Int64, strict=False).count() == cells.count():
         return cells
     if cells.dtype.is_float():
         exact = 2 ** (24 if cells.dtype == pl.Float32 else 53)
@@ -134,6 +140,7 @@ def clean_ids(cells: pl.Series) -> pl.Series:
         return text
     rounded = text.str.contains(r"^\d\.\d+[eE]\+\d+$")
     refuse(text, rounded, "may have lost digits: save ids as text")
+    refuse(text, text.str.contains(r"^[1-9]\d?\d?\.000$"), _GROUPED)
     return text.str.replace(r"^(-?\d+)\.0+$", "$1")
 
 
@@ -150,6 +157,21 @@ def clean_numbers(cells: pl.Series) -> pl.Series:
         refuse(text, numbers.is_null() & text.is_not_null(), "is not a number")
     refuse(cells, ~numbers.is_finite(), "is not a finite number")
     return numbers
+
+
+def clean_counts(cells: pl.Series) -> pl.Series:
+    """Whole numbers, which may be written `1,250` or `1 250`. Fractions are rounded."""
+    if cells.dtype == pl.String:
+        if (plain := cells.cast(pl.Int32, strict=False)).count() == cells.count():
+            return plain
+        cells = _codes(cells)
+        refuse(cells, cells.str.contains(r"^\W?[1-9]\d?\d?(\.\d{3})+$"), _GROUPED)
+        grouped = cells.str.contains(r"^[-+\u2212]?[1-9]\d?\d?([,'\u2019\s]\d{3})+$")
+        bare = cells.str.replace_all(r"[,'\u2019\s]", "")
+        cells = bare.zip_with(grouped.fill_null(False), cells)
+    numbers = clean_numbers(cells).round()
+    refuse(cells, numbers.abs() >= 2**31, "is too large")
+    return numbers.cast(pl.Int32)
 
 
 def clean_flags(cells: pl.Series) -> pl.Series:
@@ -190,12 +212,19 @@ def clean_times(cells: pl.Series) -> pl.Series:
     if cells.null_count() == len(cells):
         return pl.Series(cells.name, dtype=TIME).clear(len(cells))
     text = cells if cells.dtype == pl.String else _codes(cells)
-    times = _parse(text, "%Y-%m-%dT%H:%M:%S%.f")
+    times = _parse(text, _iso_format(text.drop_nulls().first()))
     if times.null_count() > text.null_count():
         text = _codes(text)
         times = times.fill_null(_other_times(text.set(times.is_not_null(), None)))
         refuse(text, times.is_null() & text.is_not_null(), "is not a time like 2024-03-01T14:30")
     return times
+
+
+def _iso_format(example: object) -> str:
+    """The ISO 8601 format that a cell suggests. One of fixed width is read four times as fast."""
+    cell = str(example)
+    fraction = {19: "", 23: ".%3f", 26: ".%6f"}.get(len(cell), "%.f")
+    return f"%Y-%m-%d{' ' if cell[10:11] == ' ' else 'T'}%H:%M:%S{fraction}"
 
 
 def _parse(text: pl.Series, time_format: str) -> pl.Series:

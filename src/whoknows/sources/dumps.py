@@ -93,9 +93,13 @@ def _is_wanted(name: str) -> bool:
     return plain.suffix == ".xml" and plain.stem in _ATTRIBUTES
 
 
+def _reader(path: Path, member: str | None = None) -> Callable[[streams.Advance], Iterator[bytes]]:
+    return partial(streams.read_chunks, path, member=member, size=streams.SMALL_CHUNK_BYTES)
+
+
 def _loose(path: Path) -> DumpFile:
     table = table_of(path.name) or "posts"
-    return DumpFile(table, str(path), path.stat().st_size, partial(streams.read_chunks, path))
+    return DumpFile(table, str(path), path.stat().st_size, _reader(path))
 
 
 def _in_7z(path: Path) -> list[DumpFile]:
@@ -118,7 +122,7 @@ def _in_zip(path: Path) -> list[DumpFile]:
             table_of(member.filename),
             f"{member.filename} in {path}",
             member.compress_size,
-            partial(streams.read_chunks, path, member=member.filename),
+            _reader(path, member.filename),
         )
         for member in members
     ]

@@ -10,13 +10,17 @@ _HTML = (
 )
 _BLOCK_END = r"(</(?:p|pre|div|li|h\d|td|th|blockquote)>|<[bh]r ?/?>)([^\n])"
 _ELEMENT = r"<[a-zA-Z/!][^>]*>"
+# Removing these by name first leaves a tenth of the matches to the slower pattern.
+_COMMON = [f"<{end}{name}>" for name in ("p", "code", "pre", "li", "strong") for end in ("", "/")]
 _REFERENCE = r"&#?[0-9a-zA-Z]{1,32};"
 
 
 def html_to_text(cells: pl.Series) -> pl.Series:
     """The text of each cell, without its elements. Text that is not HTML is kept as it is."""
     cells = cells.cast(pl.String)
-    text = unescape(cells.str.replace_all(_BLOCK_END, "$1\n$2").str.replace_all(_ELEMENT, ""))
+    spaced = pl.first().str.replace_all(_BLOCK_END, "$1\n$2")
+    bare = spaced.str.replace_many([*_COMMON, "</a>"], [""]).str.replace_all(_ELEMENT, "")
+    text = unescape(cells.to_frame().select(bare).to_series())
     return text.zip_with(cells.str.contains(_HTML).fill_null(False), cells).str.strip_chars()
 
 

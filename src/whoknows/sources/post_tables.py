@@ -194,8 +194,7 @@ def _votes(columns: dict[str, pl.Series]) -> _Batch:
 
 def _kinds(columns: dict[str, pl.Series], role: str) -> pl.Series:
     if "kind" in columns:
-        kinds = cells.clean_ids(columns["kind"])
-        return kinds.str.to_lowercase().replace(_KINDS)
+        return cells.clean_ids(columns["kind"]).str.to_lowercase().replace(_KINDS)
     is_answer = pl.repeat(role == "answers", len(columns["id"]), eager=True)
     if not role and "question_id" in columns:
         is_answer = cells.clean_ids(columns["question_id"]).is_not_null()
@@ -209,19 +208,13 @@ def _is_set(column: pl.Series) -> pl.Series:
     return cells.clean_flags(column).fill_null(False)
 
 
-def _scores(column: pl.Series) -> pl.Series:
-    scores = cells.clean_numbers(column)
-    cells.refuse(column, scores.abs() >= 2**31, "is too large for a score")
-    return scores.round().cast(pl.Int32)
-
-
 _READERS = {
     **dict.fromkeys(("id", "question_id", "author", "accepted_id"), cells.clean_ids),
     **dict.fromkeys(("created_at", "accepted_at", "active_at"), cells.clean_times),
     **dict.fromkeys(("closed", "deleted", "accepted"), _is_set),
     **dict.fromkeys(("title", "category", "author_name"), cells.clean_words),
     **dict.fromkeys(("url", "visibility"), cells.clean_text),
-    "score": _scores,
+    "score": cells.clean_counts,
     "tags": cells.clean_tag_lists,
 }
 

@@ -25,6 +25,8 @@ else:
     from backports import zstd
 
 CHUNK_BYTES = 8 << 20
+#: For a reader with no cost per chunk: these stay in the cache, and reuse each other's memory.
+SMALL_CHUNK_BYTES = 512 << 10
 
 #: Dumps expand 5 to 30 times. The allowance lets small files of any ratio through.
 MAX_EXPANSION = 500
@@ -80,9 +82,9 @@ def check_expansion(name: object, packed: int, unpacked: int) -> None:
 
 
 def read_chunks(
-    path: Path, advance: Advance | None = None, member: str | None = None
+    path: Path, advance: Advance | None = None, member: str | None = None, size: int | None = None
 ) -> Iterator[bytes]:
-    """The content of a file, or of a zip's `member`, decompressed.
+    """The content of a file, or of a zip's `member`, decompressed, in chunks of `size` bytes.
 
     `advance` is told of the bytes read from the disk.
     """
@@ -95,7 +97,7 @@ def read_chunks(
             opener = partial(_open_zip, member=member) if member else opener
             stream = stack.enter_context(opener(file)) if opener else file
             start = file.tell() if member else 0
-            while chunk := stream.read(CHUNK_BYTES):
+            while chunk := stream.read(size or CHUNK_BYTES):
                 unpacked += len(chunk)
                 before, packed = packed, file.tell() - start if opener else unpacked
                 check_expansion(path, packed, unpacked)

@@ -72,12 +72,14 @@ def _check_limits(table: str, rows: pl.DataFrame, name: str) -> None:
             post = rows["id"][bad.arg_true()[0]][:40]
             raise WhoknowsError(f"{name}: the id {post!r} among the {table} has {problem}.")
 
-    for column, limit in _LENGTHS.items():
-        # Bytes are counted at no cost, and there are never fewer of them than characters.
-        if column in rows.columns and (rows[column].str.len_bytes() > limit).any():
+    # Bytes are counted at no cost, and there are never fewer of them than characters.
+    texts = [column for column in _LENGTHS if column in rows.columns]
+    most_bytes = rows.select_seq(pl.col(texts).str.len_bytes().max())
+    for column in texts:
+        if (most_bytes[column].item() or 0) > (limit := _LENGTHS[column]):
             problem = f"more than the limit of {limit:,} characters in its {column}"
             refuse(rows[column].str.len_chars() > limit, problem)
-        if column in rows.columns and column in _IDS:
+        if column in _IDS:
             refuse(rows[column].str.contains(r"\p{C}"), f"a control character in its {column}")
     if table == "questions":
         tags, limit = rows["tags"], limits.MAX_TAG_LENGTH

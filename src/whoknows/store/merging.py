@@ -60,7 +60,9 @@ def merge(
             raise WhoknowsError(
                 f"The import into {workspace.path} failed and changed nothing: {reason}."
             ) from error
-    counts = workspace.history().counts()
+    counts = {table: len(merger.tables[table]) for table in _POSTS}
+    if workspace.version().position:
+        counts = workspace.history().counts()
     skipped = dict((+merger.skipped).most_common())
     return Imported(counts["questions"], counts["answers"], skipped, dict(unused), changed)
 
@@ -158,6 +160,8 @@ class _Merger:
 
     def _supersede(self, source: Source, incoming: Tables, before: Tables, exported: int) -> None:
         """Note the live records that the source, made after they arrived, replaces or deletes."""
+        if self.live.is_empty():
+            return
         earlier = self.live.filter(pl.col("received_at") <= exported, pl.col("kind") != "person")
         if ("questions", "visibility") in source.lacks:
             earlier = earlier.filter(pl.col("restricted") == 0)
@@ -195,7 +199,8 @@ class _Merger:
 
 def _is_listed(rows: Spool) -> bool:
     """False for people who are only the system accounts inferred from the posts."""
-    return rows.table != "people" or rows.scan().select(pl.col("name").count()).collect().item() > 0
+    names = (part.select(pl.col("name").count()).collect().item() for _, part in rows.parts())
+    return rows.table != "people" or any(names)
 
 
 def _time(microseconds: int) -> datetime | None:

@@ -12,6 +12,7 @@ from whoknows.data.history import SCHEMAS
 
 PART_BYTES = 32 << 20
 PART_ROWS = 250_000
+_NO_ROWS = {table: pl.LazyFrame(schema=schema) for table, schema in SCHEMAS.items()}
 
 
 class Spool:
@@ -27,7 +28,7 @@ class Spool:
     def of(cls, table: str, folder: Path, stored: pl.LazyFrame) -> Self:
         """A spool whose parts are slices of a stored table."""
         spool = cls(table, folder)
-        rows = stored.select(pl.len()).collect().item()
+        rows = stored.select(pl.len()).collect(engine="in-memory").item()
         # Questions carry their text.
         step = max(PART_ROWS // 4, 1) if table == "questions" else PART_ROWS
         for start in range(0, rows, step):
@@ -82,8 +83,7 @@ class Spool:
 
     def scan(self) -> pl.LazyFrame:
         """The whole table."""
-        parts = [part for _, part in self.parts()]
-        return pl.concat(parts) if parts else pl.LazyFrame(schema=SCHEMAS[self.table])
+        return pl.concat([part for _, part in self.parts()] or [_NO_ROWS[self.table]])
 
     def take(self, rows: np.ndarray) -> pl.DataFrame:
         """Some rows, in the order given. Only the parts that hold them are read."""

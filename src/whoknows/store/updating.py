@@ -121,7 +121,8 @@ def update_votes(stored: Spool, incoming: Spool, answers: Spool) -> Spool:
     votes = incoming.scan().join(answers.scan().select(answer_id="id"), on="answer_id", how="semi")
     relevant, path = incoming.empty(), incoming.new_path()
     votes.sink_parquet(path, compression="lz4")
-    new, old = map(_summary, (pl.scan_parquet(path, glob=False), stored.scan()))
+    new = _summary(pl.scan_parquet(path, glob=False))
+    old = _summary(stored.scan()) if len(stored) else (0, 0, 0)
     if new == old or new[0] < old[0]:
         return stored
     relevant.link(new[1], pl.scan_parquet(path, glob=False))
