@@ -58,16 +58,14 @@ class Timeline:
         source = history.questions
         if since is not None:
             source = source.filter(pl.col("created_at") >= pl.lit(since, TIME))
-        questions = _in_time_order(source.select("id", "created_at", "author"))
-        numbered = questions.lazy().select("row", question_id="id", asked_at="at")
-        answers = _in_time_order(
-            history.answers.join(numbered, on="question_id")
-            .filter(pl.col("created_at").dt.epoch("us") >= pl.col("asked_at"))
-            .select("id", "created_at", "author", "score", question="row")
+        questions = _in_time_order(
+            source.select("id", "created_at", "author", "accepted_id", "accepted_at")
         )
+        answers = _in_time_order(_timely(history.answers, questions))
+        accepted, accepted_at = _marks(questions, answers)
+        questions = questions.drop("accepted_id", "accepted_at")
         people = _number_people(questions, answers, history.people)
         tags, tag_start, tag_codes = _encode_tags(source, questions)
-        accepted, accepted_at = _marks(source, questions, answers)
         last_vote = history.votes.select(pl.col("at").dt.epoch("us").max()).collect().item()
         votes_until = -NEVER if last_vote is None else last_vote
         votes = _votes(history.votes, answers, votes_until)
@@ -166,6 +164,15 @@ def _in_time_order(posts: pl.LazyFrame) -> pl.DataFrame:
     )
 
 
+def _timely(answers: pl.LazyFrame, questions: pl.DataFrame) -> pl.LazyFrame:
+    numbered = questions.lazy().select("row", question_id="id", asked_at="at")
+    return (
+        answers.join(numbered, on="question_id")
+        .filter(pl.col("created_at").dt.epoch("us") >= pl.col("asked_at"))
+        .select("id", "created_at", "author", "score", question="row")
+    )
+
+
 def _number_people(
     questions: pl.DataFrame, answers: pl.DataFrame, people: pl.LazyFrame
 ) -> pl.DataFrame:
@@ -209,21 +216,13 @@ def _encode_tags(source: pl.LazyFrame, questions: pl.DataFrame) -> tuple[Vocabul
     return Vocabulary.of(tags["tag"]), np.append(0, sizes.cumsum()), pairs["code"].to_numpy()
 
 
-def _marks(
-    source: pl.LazyFrame, questions: pl.DataFrame, answers: pl.DataFrame
-) -> tuple[Codes, Times]:
-    marked = pl.col("accepted_at").dt.epoch("us").fill_null(pl.col("at") + VISIBILITY_LAG)
-    marks = (
-        source.select("id", "accepted_id", "accepted_at")
-        .drop_nulls("accepted_id")
-        .join(questions.lazy().select("id", question="row"), on="id")
-        .join(
-            answers.lazy().select("question", "row", "at", accepted_id="id"),
-            on=["question", "accepted_id"],
-        )
-        .select("question", "row", visible=pl.max_horizontal(marked, "at"))
-        .collect()
+def _marks(questions: pl.DataFrame, answers: pl.DataFrame) -> tuple[Codes, Times]:
+    marks = answers.select("question", "row", "at").filter(
+        answers["id"] == questions["accepted_id"].gather(answers["question"])
     )
+    dated = questions["accepted_at"].dt.epoch("us").gather(marks["question"])
+    marked = pl.lit(dated).fill_null(pl.col("at") + VISIBILITY_LAG)
+    marks = marks.with_columns(visible=pl.max_horizontal(marked, "at"))
     accepted, visible = np.full(len(questions), UNKNOWN, np.int32), np.full(len(questions), NEVER)
     accepted[marks["question"].to_numpy()] = marks["row"].to_numpy()
     visible[marks["question"].to_numpy()] = marks["visible"].to_numpy()
