@@ -52,6 +52,7 @@ def test_two_files_with_plain_names(tmp_path):
         (lambda t: t.assign(Score="1.250"), "'1.250' in the column Score could hold a decimal"),
         (lambda t: t.assign(OwnerUserId="1.000"), "thousands separator"),
         (lambda t: t.assign(Score=2**31), "too large"),
+        (lambda t: t.assign(OwnerUserId="1\0"), "control character"),
         (lambda t: t.head(0), "no questions or answers"),
         (lambda t: t.assign(CreationDate=None), "no questions or answers"),
         (lambda t: t.assign(Title="x" * 2001), "limit of 2,000 characters in its title"),

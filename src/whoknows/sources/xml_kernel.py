@@ -22,26 +22,27 @@ _ENTITIES = np.array(
     ]
 )
 _BLOCK = 32
+_IS_SPACE = np.array([byte in b" \t\n\r" for byte in range(256)])
+_IS_NAME = np.array(
+    [byte > 127 or chr(byte) in ":-._" or chr(byte).isalnum() for byte in range(256)]
+)
 
 Bytes = np.ndarray
 
 # Counting references to the arrays would cost more than the work in these small functions.
-_kernel = njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
+_kernel = njit(cache=True, nogil=True, _nrt=False, forceinline=True)  # type: ignore[call-overload]
 
 
 @_kernel
 def _skip_space(data: Bytes, at: int) -> int:
-    while at < len(data) and data[at] in (_SPACE, _LF, _CR, _TAB):
+    while at < len(data) and _IS_SPACE[data[np.uint64(at)]]:
         at += 1
     return at
 
 
 @_kernel
 def _name_end(data: Bytes, at: int) -> int:
-    while at < len(data):
-        byte = data[at]
-        if not (97 <= byte | 32 <= 122 or 48 <= byte <= 58 or byte in (45, 46, 95) or byte > 127):
-            break
+    while at < len(data) and _IS_NAME[data[np.uint64(at)]]:
         at += 1
     return at
 
@@ -51,7 +52,7 @@ def _equal(data: Bytes, start: int, end: int, word: Bytes, first: int, last: int
     """Whether `data[start:end]` is `word[first:last]`, whose letters are in lower case."""
     if end - start != last - first:
         return False
-    while start < end and data[start] | 32 == word[first] | 32:
+    while start < end and data[np.uint64(start)] | 32 == word[np.uint64(first)] | 32:
         start, first = start + 1, first + 1
     return start == end
 
@@ -69,7 +70,10 @@ def _value_end(data: Bytes, at: int, quote: int) -> int:
         if found:
             break
         at += _BLOCK
-    while at < len(data) and data[at] != closing and data[at] != _LT and data[at] != 0:
+    while at < len(data):
+        byte = data[np.uint64(at)]
+        if (byte == closing) | (byte == _LT) | (byte == 0):
+            break
         at += 1
     return at
 
@@ -78,8 +82,8 @@ def _value_end(data: Bytes, at: int, quote: int) -> int:
 def _reference(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """The code point of the reference at `at`, or -1, and the position after it."""
     stop, name = at + 1, 0
-    while stop < end and stop < at + 16 and data[stop] != _SEMICOLON:
-        name, stop = (name << 8 | data[stop]) & 0xFFFFFFFFFF, stop + 1
+    while stop < min(end, at + 16) and data[np.uint64(stop)] != _SEMICOLON:
+        name, stop = (name << 8 | data[np.uint64(stop)]) & 0xFFFFFFFFFF, stop + 1
     if stop == end or data[stop] != _SEMICOLON:
         return -1, at
     if data[at + 1] != _HASH:

@@ -79,8 +79,10 @@ def _check_limits(table: str, rows: pl.DataFrame, name: str) -> None:
         if (most_bytes[column].item() or 0) > (limit := _LENGTHS[column]):
             problem = f"more than the limit of {limit:,} characters in its {column}"
             refuse(rows[column].str.len_chars() > limit, problem)
-        if column in _IDS:
-            refuse(rows[column].str.contains(r"\p{C}"), f"a control character in its {column}")
+        cells = rows[column]
+        # Most ids are whole numbers, which a cast shows far sooner than the pattern.
+        if column in _IDS and cells.cast(pl.Int64, strict=False).count() < cells.count():
+            refuse(cells.str.contains(r"\p{C}"), f"a control character in its {column}")
     if table == "questions":
         tags, limit = rows["tags"], limits.MAX_TAG_LENGTH
         refuse(tags.list.len() > limits.MAX_TAGS, f"more than the limit of {limits.MAX_TAGS} tags")
