@@ -2,16 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from whoknows.api.community import Community
-from whoknows.data.posts import RECORD_TYPES, Answer, Deletion, Question, kind_of
+from whoknows.data.posts import RECORD_TYPES, Answer, Deletion, Question, kind_of, refuse_future
 from whoknows.errors import WhoknowsError
 from whoknows.store.workspace import Workspace
 
 PostKind = Literal["question", "answer"]
 Post = Question | Answer
+
+#: Enough for a local time that was sent as UTC.
+_CLOCK_SLACK = timedelta(days=1)
 
 
 def find(workspace: Workspace, post_id: str, kind: PostKind | None = None) -> list[Post]:
@@ -29,6 +32,10 @@ def save(
     Fields that are left out keep their values, so that a repeated delivery cannot make a question
     public again or undo its solution.
     """
+    refuse_future(given.get("created_at"), now)
+    # The router's present is its newest post, so one mistyped year would age everybody.
+    if (created_at := given.get("created_at", now)) > now + _CLOCK_SLACK:
+        raise WhoknowsError(f"created_at is in the future: {created_at:%Y-%m-%d %H:%M} UTC.")
     record_type = RECORD_TYPES[kind]
     values = {field.name: given[field.name] for field in fields(record_type) if field.name in given}
     # The imported tables are searched before the write lock is taken, as that can take a while.

@@ -66,6 +66,7 @@ def test_a_shared_id_needs_its_kind_to_be_deleted(client):
         ({"kind": "answer"}, "needs a question_id"),
         ({"id": True}, "id: "),
         ({"id": " "}, "id: "),
+        ({"created_at": "2172-01-01T00:00:00Z"}, "in the future"),
         ({"created_at": "yesterday"}, "created_at: "),
         ({"created_at": "0001-01-01T00:00:00+05:00"}, "the year"),
         ({"tags": [str(n) for n in range(101)]}, "at most 100"),
