@@ -3,6 +3,7 @@
 python -m benchmarks.dispatch_willingness [SEEDS]
 """
 
+import logging
 import sys
 import tempfile
 
@@ -17,10 +18,11 @@ def live(chances, seed, learn=True):
 
 
 if __name__ == "__main__":
+    logging.basicConfig(level=logging.WARNING)
     print("| People | Seed | Switched on | On at the end | Answered, without it | With it |")
     print("|---|--:|--:|---|--:|--:|")
     for name, chances in (("uneven", UNEVEN), ("alike", ALIKE)):
-        for seed in range(int(sys.argv[1]) if sys.argv[1:] else 3):
+        for seed in range(int(sys.argv[1]) if sys.argv[1:] else 2):
             result = live(chances, seed)
             never = result.switched_on is None
             without = result if never else live(chances, seed, learn=False)
