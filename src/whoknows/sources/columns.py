@@ -136,6 +136,8 @@ def clean_ids(cells: pl.Series) -> pl.Series:
         exact = 2 ** (24 if cells.dtype == pl.Float32 else 53)
         refuse(cells, cells.fill_nan(None).abs() > exact, "has lost digits: save ids as text")
     text = _codes(cells)
+    if (wide := text.str.contains(r"^[\uff10-\uff19]+$")).any():
+        text = text.str.normalize("NFKC").zip_with(wide.fill_null(False), text)
     if not text.str.contains(".", literal=True).any():
         return text
     rounded = text.str.contains(r"^\d\.\d+[eE]\+\d+$")
