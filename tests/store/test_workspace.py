@@ -22,6 +22,13 @@ def test_live_records_override_imported_ones(workspace):
     assert (titles["1"], "2" in titles, len(titles)) == ("Edited", False, before["questions"])
 
 
+def test_a_negative_id_that_arrives_live_is_a_bot(workspace):
+    answer = Answer(id="by-system", question_id="1", author=-7, created_at="2025-01-02")
+    assert workspace.put([answer, replace(NEW, author="a-7")]) == 2
+    assert workspace.get("person", "-7").bot
+    assert workspace.get("person", "a-7") is None
+
+
 def test_a_repeat_changes_nothing(workspace):
     workspace.put([NEW])
     version = workspace.version()

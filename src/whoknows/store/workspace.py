@@ -1,9 +1,11 @@
 """The workspace folder, and the one history that its bulk tables and its journal make up."""
 
+import re
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +31,8 @@ from whoknows.store.journal import Journal
 
 FORMAT = 1
 DATABASE = "workspace.db"
+
+_NEGATIVE = re.compile(r"-\d+")
 
 
 class Version(NamedTuple):
@@ -104,7 +108,19 @@ class Workspace:
         """Store live records durably, all or none. Returns how many changed anything."""
         with self.database.transaction():
             scrubbed = map(self.forgotten.scrub_record, records)
-            return self.journal.put(record for record in scrubbed if record is not None)
+            kept = [record for record in scrubbed if record is not None]
+            changed = self.journal.put(kept)
+            self._mark_system_accounts(kept)
+            return changed
+
+    def _mark_system_accounts(self, records: list[Record]) -> None:
+        """A negative id is a bot's, as it is in an import."""
+        named = (r.author if isinstance(r, Question | Answer) else None for r in records)
+        for account in sorted({name for name in named if name and _NEGATIVE.fullmatch(name)}):
+            known = self.get("person", account)
+            person = known if isinstance(known, Person) else Person(id=account)
+            if not person.bot:
+                self.journal.put([replace(person, bot=True)])
 
     def get(self, kind: Kind, post_id: str) -> Question | Answer | Person | None:
         """One question, answer or person, or None if it is unknown or deleted."""
