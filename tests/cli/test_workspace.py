@@ -25,3 +25,8 @@ def test_nothing_is_overwritten_or_half_restored(whoknows, workspace, tmp_path):
     file.write_bytes(content)
     assert "damaged" in whoknows("restore", file, "-w", tmp_path / "new").err
     assert not (tmp_path / "new").exists()
+
+
+def test_a_backup_into_a_missing_folder_names_it(whoknows, workspace, tmp_path):
+    result = whoknows("backup", tmp_path / "nowhere" / "b.zip", "-w", workspace.path)
+    assert (result.status, result.err) == (1, f"Error: There is no folder {tmp_path}/nowhere.\n")

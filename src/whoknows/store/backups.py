@@ -20,6 +20,8 @@ def write_backup(workspace: Workspace, file: Path) -> None:
     """Write a consistent copy, also while the service runs. Only its owner can read it."""
     if file.exists():
         raise WhoknowsError(f"{file} exists: name a new file.")
+    if not file.parent.is_dir():
+        raise WhoknowsError(f"There is no folder {file.parent}.")
     with workspace.staging() as scratch, tempfile.TemporaryDirectory(dir=file.parent) as beside:
         with closing(sqlite3.connect(scratch / DATABASE)) as copy:
             workspace.database.connection.backup(copy)
