@@ -2,11 +2,12 @@
 
     python benchmarks/live_accuracy.py DATA [--retrain]
 
-With --retrain it also trains weights without each site, and without each group of features.
-Those are single networks, to be compared with the row "one network".
+With --retrain it instead trains weights without each site, and without each group of features.
+Those are single, briefly trained networks, to be compared with the row "one network".
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from live_sites import WINDOWS, Site, site_parser, sites
@@ -30,6 +31,7 @@ ABLATIONS = {
     "time of day": ("clock",),
     "the asker": ("asker",),
 }
+SHORT_TRAINING = 7_000
 LACKS = {"tags": ["tags", "category"], "text": ["title", "body"]}
 
 
@@ -71,12 +73,7 @@ def scorer(site: Site):
     return mrr
 
 
-def main() -> None:
-    parser = site_parser(__doc__)
-    parser.add_argument("--retrain", action="store_true")
-    options = parser.parse_args()
-    every = sites(options)
-    print("| |", " | ".join(WINDOWS), "| Over TCTE-QR |\n|---|" + "--:|" * (len(every) + 1))
+def as_shipped(every: list[Site]) -> None:
     for name in ("live", "recent", "tcte-qr"):
         measured = [figures(site, create_router(name)) for site in every]
         row(f"`{name}`", [each["mrr"] for each in measured])
@@ -85,20 +82,27 @@ def main() -> None:
     row("with embeddings", [figures(site, site.embedding_router())["mrr"] for site in every])
     for label, columns in LACKS.items():
         row(f"given no {label}", [figures(site, LiveRouter(), columns)["mrr"] for site in every])
-    if not options.retrain:
-        return
+
+
+def retrained(every: list[Site]) -> None:
+    train = partial(plain_weights, steps=SHORT_TRAINING)
     lessons, scorers = [site.lesson() for site in every], [scorer(site) for site in every]
-    network = plain_weights(lessons)
+    network = train(lessons)
     row("one network", [mrr(network) for mrr in scorers])
     others = [[each for each in lessons if each is not own] for own in lessons]
     row(
         "site left out",
-        [mrr(plain_weights(rest)) for mrr, rest in zip(scorers, others, strict=True)],
+        [mrr(train(rest)) for mrr, rest in zip(scorers, others, strict=True)],
     )
     for label, groups in ABLATIONS.items():
-        network = plain_weights(lessons, without=groups)
+        network = train(lessons, without=groups)
         row(f"without {label}", [mrr(network) for mrr in scorers])
 
 
 if __name__ == "__main__":
-    main()
+    parser = site_parser(__doc__)
+    parser.add_argument("--retrain", action="store_true")
+    options = parser.parse_args()
+    every = sites(options)
+    print("| |", " | ".join(WINDOWS), "| Over TCTE-QR |\n|---|" + "--:|" * (len(every) + 1))
+    (retrained if options.retrain else as_shipped)(every)

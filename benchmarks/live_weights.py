@@ -19,4 +19,4 @@ if __name__ == "__main__":
     options = parser.parse_args()
     lessons = [site.lesson() for site in sites(options)]
     shared_weights(lessons, SHIPPED_MODEL).save(options.out)
-    print(f"Trained on {sum(len(each.examples) for each in lessons):,} questions: {options.out}")
+    print(f"Trained on {sum(len(each.examples[0]) for each in lessons):,} questions: {options.out}")

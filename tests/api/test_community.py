@@ -71,7 +71,9 @@ def test_half_arrived_threads_survive_a_rebuild(community):
 
 def test_deleting_a_misdated_post_undoes_it(community):
     expected = community.route(tags="sql")
-    community.observe(replace(ASKED, created_at="2099-01-01"))
+    with pytest.raises(WhoknowsError, match="in the future"):
+        community.observe(replace(ASKED, created_at="2199-01-01"))
+    community.observe(replace(ASKED, created_at="2025-09-01"))
     community.route(tags="sql")
     community.observe(Deletion(kind="question", id="q"))
     assert_same(community.route(tags="sql"), expected)

@@ -11,7 +11,7 @@ import polars as pl
 
 from whoknows.api import frames
 from whoknows.api.fitted import FittedRouters
-from whoknows.data.posts import Answer, Question, Record, clean_tags
+from whoknows.data.posts import Answer, Question, Record, clean_tags, refuse_future
 from whoknows.data.times import NEVER, TimeLike, from_micros, micros, utc
 from whoknows.errors import WhoknowsError
 from whoknows.progress import notice, progress
@@ -116,6 +116,8 @@ class Community:
 
     def observe(self, *records: Record) -> int:
         """Store new, changed or deleted posts durably. Returns how many changed anything."""
+        for record in records:
+            refuse_future(getattr(record, "created_at", None), datetime.now(UTC))
         return self.workspace.put(records)
 
     def accept(self, question_id: str, answer_id: str | None, at: TimeLike | None = None) -> None:

@@ -1,5 +1,6 @@
 """The `whoknows` command."""
 
+import gc
 import logging
 import sqlite3
 import sys
@@ -69,4 +70,6 @@ def _fail(message: str, status: int) -> int:
 
 def main() -> None:
     """The installed command's entry point."""
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # collecting Numba's objects on the way out would take a third of a second
+    sys.exit(status)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from numbers import Real
 from typing import Literal
 
@@ -161,6 +161,12 @@ RECORD_TYPES: dict[Kind, type[Question | Answer | Person]] = {
     "person": Person,
 }
 _KINDS = {record_type: kind for kind, record_type in RECORD_TYPES.items()}
+
+
+def refuse_future(time: datetime | None, now: datetime) -> None:
+    """Refuse a post's time that no clock's error explains. It would make all others look old."""
+    if time is not None and utc(time) > now + timedelta(days=1):
+        raise WhoknowsError(f"The time {utc(time):%Y-%m-%d %H:%M} UTC is in the future.")
 
 
 def kind_of(record: Record) -> Kind:

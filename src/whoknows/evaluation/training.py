@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from whoknows.data.history import History
 from whoknows.data.timeline import Timeline
 from whoknows.data.times import DAY
-from whoknows.evaluation.protocols import TRUTHS, Trial, day, recent_start
+from whoknows.evaluation.protocols import Trial, day, recent_start
 from whoknows.metrics.ranks import reciprocal_ranks
 from whoknows.parallel import parallel_map
 from whoknows.routers.live.columns import GROUP_OF
-from whoknows.routers.live.examples import Examples, examples
+from whoknows.routers.live.examples import Examples, examples, rarely_marks
 from whoknows.routers.live.learning import Schedule, learn, taught_by, untrained
 from whoknows.routers.live.meanings import Meanings
 from whoknows.routers.live.network import Network
@@ -26,11 +27,10 @@ _IMITATION = Schedule(weight_decay=0.02)
 #: The newest questions are no examples: most of their answers and marks are still to come.
 _SETTLING = 3 * DAY
 _MOST_EXAMPLES, _MOST_TUNING_EXAMPLES, _LEAST_EXAMPLES = 60_000, 20_000, 200
+_SMALL_SITE = 7_000
 _TUNING = Schedule(rate=4e-4)
 _TUNING_PASSES = 4
 _LEAST_SCORED = 50
-#: Where fewer of the answered questions have a mark, any reply counts as a hit.
-_RARELY_MARKED = 0.25
 
 
 @dataclass(frozen=True)
@@ -48,28 +48,48 @@ class Tuning:
 class Lesson:
     """One site's examples, and the record of where they came from."""
 
-    examples: Examples
+    examples: list[Examples]
     origin: dict[str, Any]
 
 
 def lesson(site: str | None, timeline: Timeline, meanings: Meanings | None = None) -> Lesson:
-    """A site's examples for the shared weights, with tags, text and marks masked at random."""
-    rows = _settled(timeline, _MOST_EXAMPLES)
-    return Lesson(examples(timeline, rows, meanings, masked=True), _origin(site, timeline))
+    """A site's examples for the shared weights, with tags, text and marks masked at random.
+
+    A large site's threads are also dealt out into small communities with no text. Small sites
+    are the ones that examples are short for, and these stand in for them.
+    """
+    made = [examples(timeline, _settled(timeline, _MOST_EXAMPLES), meanings, masked=True)]
+    hands = min(len(timeline.asked_at), _MOST_EXAMPLES) // _SMALL_SITE
+    if hands > 1:
+        history, dealt = timeline.history, []
+        threads = history.questions.drop("title", "body").sort("created_at", "id")
+        for hand in range(hands):
+            small = History.of(
+                threads.gather_every(hands, hand), *list(history.tables().values())[1:]
+            )
+            past = Timeline.of(small).before(timeline.now)
+            dealt.append(examples(past, _settled(past, _SMALL_SITE), masked=True, seed=hand))
+        made.append(Examples.joined(dealt))
+    return Lesson(made, _origin(site, timeline))
 
 
-def plain_weights(lessons: Sequence[Lesson], seed: int = 0, without: Sequence[str] = ()) -> Network:
+def plain_weights(
+    lessons: Sequence[Lesson],
+    seed: int = 0,
+    without: Sequence[str] = (),
+    steps: int = Schedule.steps,
+) -> Network:
     """One network trained from nothing on several sites, blind to the feature groups `without`."""
-    sites = [each.examples for each in lessons]
+    sites = [site for each in lessons for site in each.examples]
     start = untrained(sites, _TEACHER_LAYERS, seed)
     start.ignore(np.isin(GROUP_OF, without))
-    return learn(start, sites, Schedule(), seed)
+    return learn(start, sites, Schedule(steps), seed)
 
 
 def shared_weights(lessons: Sequence[Lesson], embeddings: str | None = None) -> Network:
     """Weights to ship: a small network that has learned to imitate several larger ones."""
     teachers = parallel_map(partial(plain_weights, lessons), range(_TEACHERS))
-    sites = [taught_by(teachers, each.examples) for each in lessons]
+    sites = [taught_by(teachers, site) for each in lessons for site in each.examples]
     network = learn(untrained(sites, _STUDENT_LAYERS), sites, _IMITATION)
     return replace(network, trained_on=[each.origin for each in lessons], embeddings=embeddings)
 
@@ -78,9 +98,9 @@ def tune(router: LiveRouter, site: str | None, timeline: Timeline) -> Tuning:
     """Tune the router's weights on all but the latest weeks, and try both on those weeks."""
     timeline = timeline.before(timeline.now)
     start = recent_start(timeline, timeline.now, "live", "any")
-    trial, replied = (Trial(timeline, start, timeline.now, truth_kind=kind) for kind in TRUTHS)
-    if len(trial.scored) < max(4 * _LEAST_SCORED, _RARELY_MARKED * len(replied.scored)):
-        trial = replied
+    trial = Trial(timeline, start, timeline.now)
+    if len(trial.scored) < 4 * _LEAST_SCORED or rarely_marks(timeline):
+        trial = replace(trial, truth_kind="any")
     earlier = timeline.before(start)
     rows = _settled(earlier, _MOST_TUNING_EXAMPLES)
     if len(rows) < _LEAST_EXAMPLES or len(trial.scored) < _LEAST_SCORED:

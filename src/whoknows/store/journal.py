@@ -83,9 +83,8 @@ def _row(record: Record) -> tuple[object, ...]:
         if record.created_at is None:
             raise WhoknowsError(f"The {kind} {record.id} needs a time to be stored.")
         author = record.author
-    if isinstance(record, Answer):
-        if (question_id := record.question_id) is None:
-            raise WhoknowsError(f"The answer {record.id} needs the id of its question.")
+    if isinstance(record, Answer) and not (question_id := record.question_id):
+        raise WhoknowsError(f"The answer {record.id} needs the id of its question.")
     content = (
         None
         if isinstance(record, Deletion)

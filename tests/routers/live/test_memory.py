@@ -93,7 +93,9 @@ def test_a_saved_state_goes_on_learning(posts, fitted, assert_alike, tmp_path):
 
 def test_routing_into_the_future_leaves_no_trace(posts, fitted, assert_alike):
     router = fitted(posts)
-    router.route(Question(created_at="2031-01-01"))
+    reasons = str(router.route(Question(created_at="2031-01-01")).people)
+    assert "last active on 2024-" in reasons
+    assert "in 30 days" not in reasons
     assert_alike(router, fitted(posts))
 
 
@@ -106,6 +108,15 @@ def test_a_post_years_after_the_rest_leaves_everyone_their_record(posts, fitted,
     assert best[0].last_active.year == 2024
     router.observe(Deletion(kind="question", id="late"))
     assert router.memory.stale
+
+
+@pytest.mark.parametrize("year", ["0001", "1900"])
+def test_a_placeholder_date_harms_nobody(posts, fitted, year):
+    old = Question(id="old", created_at=f"{year}-01-01")
+    answer = Answer(id="old", question_id="old", author="ancient", created_at=old.created_at)
+    best = fitted([old, answer, *posts]).route(Question(tags=["sql"]), 3).people
+    assert best[0].id == fitted(posts).route(Question(tags=["sql"]), 1).people[0].id
+    assert best[0].last_active.year == 2024
 
 
 def test_dated_votes_count_from_their_own_time():

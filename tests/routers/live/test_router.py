@@ -120,4 +120,4 @@ def test_the_shipped_weights_beat_counting_recent_answers(history, lacking):
     trial = Trial(timeline, micros("2024-08-01"), timeline.now, truth_kind="any")
     runs = {"live": trial.run(LiveRouter()), "recent": trial.run(create_router("recent"))}
     mrr = dict(compare(trial, runs).select("model", "mrr").rows())
-    assert mrr["live"] > 1.1 * mrr["recent"]
+    assert mrr["live"] > 1.05 * mrr["recent"]

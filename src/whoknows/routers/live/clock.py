@@ -25,7 +25,8 @@ class Clock:
     @classmethod
     def of(cls, asked_at: np.ndarray, answered_at: np.ndarray) -> Self:
         """Find the silences among two sorted arrays of times."""
-        times = np.concatenate([asked_at, answered_at])
+        # Placeholder dates such as the year 1 must not pull the router's time below zero.
+        times = np.concatenate([asked_at, answered_at]).clip(0)
         times.sort(kind="stable")
         starts = np.flatnonzero(np.diff(times) > SILENCE)
         silences = np.column_stack([times[starts], times[starts + 1]]).tolist()
@@ -40,8 +41,8 @@ class Clock:
 
     def inner(self, time: int, newest: int = -NEVER) -> int:
         """One real time as the router's, also if it ends a silence since the `newest` post."""
-        if -NEVER < newest < time - SILENCE:
-            time -= _skipped(newest, time)
+        if _ends_silence(newest, time):
+            time -= _skipped(max(newest, 0), time)
         return int(self.inner_times(np.int64(time))) if self.silences else time  # type: ignore[arg-type]
 
     def real(self, time: int) -> int:
@@ -53,8 +54,9 @@ class Clock:
 
     def note(self, time: int, newest: int) -> bool:
         """Take in a post's real time. False if that changes a silence that has already passed."""
-        if -NEVER < newest < time - SILENCE:
-            self.silences.append([newest, time])
+        time = max(time, 0)
+        if _ends_silence(newest, time):
+            self.silences.append([max(newest, 0), time])
         far_earlier = self.first != NEVER and time < self.first - SILENCE
         self.first = min(self.first, time)
         return not far_earlier and not any(start < time < end for start, end in self.silences)
@@ -62,6 +64,10 @@ class Clock:
     def borders_silence(self, time: int) -> bool:
         """Whether the post at this time of the router's begins or ends a silence."""
         return any(self.real(time) in silence for silence in self.silences)
+
+
+def _ends_silence(newest: int, time: int) -> bool:
+    return newest > -NEVER and time - max(newest, 0) > SILENCE
 
 
 def _skipped(start: int, end: int) -> int:

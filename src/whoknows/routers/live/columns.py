@@ -19,6 +19,7 @@ class Column(NamedTuple):
 COLUMNS = (
     Column("answers", "activity", 0.03, SPANS),
     Column("site_share", "activity", 3e-4, SPANS),
+    Column("reply_rate", "activity", 3e-4),
     Column("fresh", "activity", 0.05, 2),
     Column("lately", "activity", 3e-4),
     Column("days_since", "activity", 0.005, 5),  # their last, 2nd, 3rd, 6th and 12th last answer
@@ -77,6 +78,7 @@ COLUMNS = (
     Column("tag_rarity", "question", 0.5, 2),
     Column("best_alike", "question", 0.1, 3),
     Column("site_answers", "question", 1.0),
+    Column("site_replies", "question", 0.1),
     Column("site_surge", "question", 0.1, 2),
 )
 

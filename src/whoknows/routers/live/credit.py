@@ -207,6 +207,9 @@ def _place_question(state: State, row: int, sign: int, work: np.ndarray) -> None
     question, entries = state.questions[row], state.entries
     question["alive"] = sign > 0
     state.terms[SITE]["questions"] += sign
+    work[t.ASKED] = sign
+    _add_sums(state.answerers[SITE], question["at"], work, work[t.SUMS :])
+    work[t.ASKED] = 0.0
     for place in range(question["terms"], question["terms"] + question["tags"] + question["words"]):
         state.terms[state.question_terms[place]]["questions"] += sign
     if question["asker"] == NONE:

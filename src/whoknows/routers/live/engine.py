@@ -90,6 +90,26 @@ class Engine:
         tally["reveals"] -= old
         tally["next_reveal"] -= old
 
+    def trim(self, questions: int, answers: int, people: int) -> None:
+        """Cut each table to its rows in use, with spare ones for some weeks of posts."""
+        tally = self.tally
+        used = {
+            ("questions",): questions,
+            ("answers",): answers,
+            ("answerer_of", "asked_lists"): people,
+            ("answerers", "answered_lists"): tally["answerers"],
+            ("question_terms",): tally["question_terms"],
+            ("cells",): tally["cells"] + credit.CELLS_PER_POST,
+            ("entries",): tally["entries"] + credit.ENTRIES_PER_POST + 2 * tally["longest_list"],
+        }
+        self.state = self.state._replace(
+            **{
+                name: getattr(self.state, name)[: rows + rows // 32 + 1]
+                for names, rows in used.items()
+                for name in names
+            }
+        )
+
     def arrays(self) -> dict[str, np.ndarray]:
         """The arrays to save."""
         return self.state._asdict()

@@ -1,5 +1,6 @@
 """Training examples: past questions' shortlists, with who went on to answer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from whoknows.routers.live.tables import NONE
 KEPT, SAMPLED = 24, 16
 
 _UNMARKED_CREDIT, _PASSED_OVER_CREDIT = 0.5, 0.25
+_RARELY, _REPLY_CREDIT = 0.2, 0.5
 
 # How often a question is shown as it would look in a community that lacks something.
 _NO_TAGS, _CATEGORY_ONLY, _NO_TEXT, _NO_MEANINGS = 0.04, 0.04, 0.04, 0.75
@@ -34,6 +36,16 @@ class Examples:
     def __len__(self) -> int:
         return len(self.inputs)
 
+    def take(self, rows: np.ndarray) -> "Examples":
+        """The examples at these rows."""
+        return Examples(*(array[rows] for array in vars(self).values()))
+
+    @staticmethod
+    def joined(parts: Sequence["Examples"]) -> "Examples":
+        """All of these examples together."""
+        arrays = zip(*(vars(part).values() for part in parts), strict=True)
+        return Examples(*map(np.concatenate, arrays))
+
 
 def blank(inputs: np.ndarray, group: str) -> None:
     """Set a group of inputs to what they are where there is nothing to measure."""
@@ -41,12 +53,21 @@ def blank(inputs: np.ndarray, group: str) -> None:
     inputs[..., columns] = np.log(FLOORS[columns])
 
 
+def rarely_marks(timeline: Timeline) -> bool:
+    """Whether too few answered questions have an accepted answer for marks to be the goal."""
+    answered = np.count_nonzero(np.bincount(timeline.answer_question))
+    return bool(np.count_nonzero(timeline.accepted != NONE) < _RARELY * answered)
+
+
 def answer_merits(timeline: Timeline) -> np.ndarray:
     """1 for an accepted answer. Others share a smaller credit by their scores and promptness.
 
-    Most questions never get a mark, and their best answer is the nearest thing to one.
+    Most questions never get a mark, and their best answer is the nearest thing to one. Where
+    marks are rare, every reply counts the same.
     """
     thread = timeline.answer_question
+    if rarely_marks(timeline):
+        return np.full(len(thread), _REPLY_CREDIT)
     late = (timeline.answered_at - timeline.asked_at[thread]) / (7 * DAY)
     strength = (timeline.answer_scores().clip(-1) + 1.2) / (1 + late)
     share = strength / (np.bincount(thread, strength)[thread] + 1)

@@ -200,6 +200,8 @@ def _describe_question(
     if len(tags):
         row["tag_rarity"][0], row["tag_rarity"][1] = tags[0]["weight"], tags[-1]["weight"]
     row["site_answers"] = site[t.MONTH]
+    row["site_replies"] = (site[t.MONTH] + 1.5) / (site[t.ASKED] + 1.0)
+    row["reply_rate"] = own[t.MONTH] / (site[t.ASKED] + 1.0)
     row["site_surge"][0] = site[1] * 28 / (site[t.WEEK] + 1.0)
     row["site_surge"][1] = site[t.WEEK] * 17 / (site[t.SEASON] + 1.0)
     row["days_since_asker"], row["novice_fit"] = _NEVER_DAYS, 1.0

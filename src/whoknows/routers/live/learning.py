@@ -19,7 +19,7 @@ _AT_ONCE = 128
 class Schedule:
     """How long and how hard to train."""
 
-    steps: int = 14_000
+    steps: int = 20_000
     batch: int = 64
     rate: float = 3e-3
     weight_decay: float = 0.1
@@ -127,10 +127,7 @@ def _softmax(outputs: np.ndarray, batch: Examples) -> tuple[np.ndarray, np.ndarr
 
 
 def _batch(sites: Sequence[Examples], counts: np.ndarray, random: np.random.Generator) -> Examples:
-    drawn = [
-        [array[rows] for array in vars(site).values()]
-        for site, count in zip(sites, counts, strict=True)
-        if count
-        for rows in [random.integers(len(site), size=count)]
-    ]
-    return Examples(*map(np.concatenate, zip(*drawn, strict=True)))
+    drawn = zip(sites, counts, strict=True)
+    return Examples.joined(
+        [site.take(random.integers(len(site), size=n)) for site, n in drawn if n]
+    )

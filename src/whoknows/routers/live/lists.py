@@ -72,7 +72,7 @@ def stored_query(engine: Engine, meanings: Meanings | None, row: int) -> Query:
 def replayed(
     timeline: Timeline, meanings: Meanings | None, rows: range, frozen_at: int | None = None
 ) -> Iterator[tuple[Engine, Query]]:
-    """Each question, with the engine as it stood just before it was asked, or at `frozen_at`."""
+    """Each question, with the engine as it stood just before it or at `frozen_at`."""
     replay = Replay(timeline)
     if frozen_at is not None:
         replay.freeze(replay.clock.inner(frozen_at))

@@ -83,12 +83,13 @@ class Memory:
         """The time of the newest post, or `-NEVER`."""
         return self.clock.real(int(self.engine.tally["newest"]))
 
+    def real_present(self, time: datetime | None = None) -> int:
+        """The time of a query: just after the newest post, unless it is given and later."""
+        return max(self.newest + 1 if time is None else max(micros(time), self.newest), 0)
+
     def present(self, time: datetime | None = None) -> int:
-        """A time by the router's clock. None, or one in the past, is just after the newest post."""
-        newest = self.newest
-        if newest == -NEVER:
-            return 0
-        return self.clock.inner(newest + 1 if time is None else max(micros(time), newest), newest)
+        """The same by the router's clock."""
+        return self.clock.inner(self.real_present(time), self.newest)
 
     def observe(self, record: Record) -> None:
         """Take in a new, changed or deleted post, or a person's details."""

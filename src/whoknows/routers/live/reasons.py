@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whoknows.data.times import DAY, HOUR, SECOND, from_micros
+from whoknows.routers.live.clock import SILENCE
 from whoknows.routers.live.columns import GROUP_OF, NAMES
 from whoknows.routers.live.containers import from_end, kernel, slot_of
 from whoknows.routers.live.credit import cell_key
@@ -31,8 +32,6 @@ _LEAST_NEARNESS = 0.6
 _TITLE_LENGTH = 90
 _RECENT_DAYS = 30
 _UNITS = (
-    ("year", 365 * DAY),
-    ("month", 30 * DAY),
     ("day", DAY),
     ("hour", HOUR),
     ("minute", 60 * SECOND),
@@ -76,14 +75,14 @@ def _activity(
 
 
 def explain(
-    memory: Memory, network: Network, query: Query, listed: Shortlist, places: np.ndarray
+    memory: Memory, network: Network, query: Query, listed: Shortlist, places: np.ndarray, now: int
 ) -> list[list[str]]:
-    """The reasons for each of the people at these places of the shortlist."""
+    """The reasons for each of the people at these places of the shortlist, at the real `now`."""
     if not len(places):
         return []
     everyone = []
     lifts = gains(network, listed.inputs, places).tolist()
-    for case, own in zip(_cases(memory, query, listed, places), lifts, strict=True):
+    for case, own in zip(_cases(memory, query, listed, places, now), lifts, strict=True):
         ranked = sorted(zip(own, _KINDS, strict=True), reverse=True)
         lines = [
             line for lift, kind in ranked if lift >= _LEAST_GAIN for line in getattr(case, kind)()
@@ -93,11 +92,14 @@ def explain(
 
 
 def _cases(
-    memory: Memory, query: Query, listed: Shortlist, places: np.ndarray
+    memory: Memory, query: Query, listed: Shortlist, places: np.ndarray, now: int
 ) -> Iterator["_Case"]:
     state, terms, evidence = memory.engine.state, query.terms[: query.tags], listed.evidence
     answerers, tags = evidence["answerer"][places], state.terms.take(terms).tolist()
-    heads, since = state.answered_lists.take(answerers), query.at - _RECENT_DAYS * DAY
+    heads, since = (
+        state.answered_lists.take(answerers),
+        memory.clock.inner(now - _RECENT_DAYS * DAY),
+    )
     columns = (
         tag_records(state.cell_index, state.cells, answerers, terms),
         evidence["nearest"][places],
@@ -107,7 +109,7 @@ def _cases(
         *listed.features.view(np.float32).reshape(-1, len(NAMES))[places[:, None], _QUOTED].T,
     )
     for facts in zip(*(column.tolist() for column in columns), strict=True):
-        yield _Case(memory, query.at, tags, *facts)
+        yield _Case(memory, now, tags, *facts)
 
 
 @dataclass(slots=True)
@@ -150,16 +152,12 @@ class _Case:
         return lines
 
     def activity(self) -> list[str]:
-        real = self.memory.clock.real
-        if real(self.now) - real(self.last) != self.now - self.last:
-            return [f"last active on {from_micros(real(self.last)):%Y-%m-%d}"]
-        line = f"last active {_ago(self.now - self.last)}"
-        if (
-            self.recent < 2
-            or real(self.now) - real(self.now - _RECENT_DAYS * DAY) > _RECENT_DAYS * DAY
-        ):
-            return [line]
-        return [f"{line}, with {_answers(self.recent)} in {_RECENT_DAYS} days"]
+        last = self.memory.clock.real(self.last)
+        if self.now - last > SILENCE:
+            return [f"last active on {from_micros(last):%Y-%m-%d}"]
+        line = f"last active {_ago(self.now - last)}"
+        lately = f", with {_answers(self.recent)} in {_RECENT_DAYS} days"
+        return [line + lately if self.recent > 1 else line]
 
     def asker(self) -> list[str]:
         times = "once" if self.helped == 1 else f"{self.helped:.0f} times"

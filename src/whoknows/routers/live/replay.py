@@ -25,7 +25,13 @@ class Replay:
         self.timeline, self.engine = timeline, Engine()
         self.clock = Clock.of(timeline.asked_at, timeline.answered_at)
         self._questions, self._answers = len(timeline.asked_at), len(timeline.answered_at)
-        self._reserve(len(timeline.people), "answerer_of", "asked_lists")
+        self.engine.reserve(len(timeline.people), "answerer_of", "asked_lists")
+        # Untouched zeros take no memory, whereas growing holds two copies for a moment.
+        posts = self._questions + self._answers
+        self.engine.reserve(len(timeline.people), "answerers", "answered_lists")
+        self.engine.reserve(2 * self._answers, "cells")
+        self.engine.reserve(8 * posts, "entries")
+        self.engine.reserve(len(timeline.tag_codes) + 8 * self._questions, "question_terms")
         self._lay_out_answers()
         self._lay_out_questions()
 
@@ -46,20 +52,12 @@ class Replay:
                 advance(_CHUNK)
         self.until(self.clock.inner(self.timeline.now))
         self.engine.drop_old_reveals()
+        self.engine.trim(self._questions, self._answers, len(self.timeline.people))
         return self.engine
-
-    def _reserve(self, rows: int, *tables: str) -> None:
-        # Enough spare rows that a large state, once saved, takes weeks of posts with no copying.
-        self.engine.state = self.engine.state._replace(
-            **{
-                name: np.zeros(rows + rows // 64 + 1, getattr(self.engine.state, name).dtype)
-                for name in tables
-            }
-        )
 
     def _lay_out_answers(self) -> None:
         timeline = self.timeline
-        self._reserve(self._answers, "answers")
+        self.engine.reserve(self._answers, "answers")
         answers = self.engine.state.answers[: self._answers]
         answers["at"] = self.clock.inner_times(timeline.answered_at)
         answers["question"], answers["author"] = timeline.answer_question, timeline.answerer
@@ -79,7 +77,7 @@ class Replay:
 
     def _lay_out_questions(self) -> None:
         timeline, engine = self.timeline, self.engine
-        self._reserve(self._questions, "questions")
+        self.engine.reserve(self._questions, "questions")
         questions = engine.state.questions[: self._questions]
         questions["at"], questions["asker"] = (
             self.clock.inner_times(timeline.asked_at),

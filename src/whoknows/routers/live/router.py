@@ -104,7 +104,8 @@ class LiveRouter(Router):
             chances = probability(outputs[places, ANSWERS].astype(float))
             people = self._experts(listed, places, scores[places], chances)
             if reasons:
-                explained = explain(memory, self.network, query, listed, places)
+                now = memory.real_present(question.created_at)
+                explained = explain(memory, self.network, query, listed, places, now)
                 for expert, lines in zip(people, explained, strict=True):
                     expert.reasons = lines
         notices = (

@@ -11,7 +11,7 @@ import numpy as np
 from whoknows.data.times import DAY, HOUR, NEVER
 
 #: Raise this when the state or its meaning changes, so that cached states are rebuilt.
-LAYOUT = 3
+LAYOUT = 4
 
 NONE = -1
 #: An asker who is named, but has never posted.
@@ -39,8 +39,9 @@ HARMONICS, FEWER_HARMONICS, TRAITS = 6, 3, 5
     PRAISE_YEARS,
     UPVOTED,
     DOWNVOTED,
+    ASKED,  # questions, which only the site's row counts
     TRAIT,  # from here on, answers to questions with each trait
-) = range(SPANS, SPANS + 15)
+) = range(SPANS, SPANS + 16)
 # Then the cosine and sine of each harmonic: of an answer's time of day, of its question's, and of
 # its time of week.
 CLOCK = TRAIT + TRAITS
@@ -49,7 +50,7 @@ WEEK_CLOCK = ASKED_CLOCK + 2 * FEWER_HARMONICS
 SUMS = WEEK_CLOCK + 2 * FEWER_HARMONICS
 SPAN_OF = np.full(SUMS, SEASON)
 SPAN_OF[:SPANS] = range(SPANS)
-SPAN_OF[[FRESH_WEEK, WON_MONTH]] = WEEK, MONTH
+SPAN_OF[[FRESH_WEEK, WON_MONTH, ASKED]] = WEEK, MONTH, MONTH
 SPAN_OF[[WON_YEARS, LOST, PRAISE_YEARS, UPVOTED, DOWNVOTED]] = YEARS
 SPAN_OF[TRAIT:CLOCK] = YEARS
 
