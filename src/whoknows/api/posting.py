@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, Literal
 
 from whoknows.api.community import Community
@@ -12,9 +12,6 @@ from whoknows.store.workspace import Workspace
 
 PostKind = Literal["question", "answer"]
 Post = Question | Answer
-
-#: Enough for a local time that was sent as UTC.
-_CLOCK_SLACK = timedelta(days=1)
 
 
 def find(workspace: Workspace, post_id: str, kind: PostKind | None = None) -> list[Post]:
@@ -33,9 +30,6 @@ def save(
     public again or undo its solution.
     """
     refuse_future(given.get("created_at"), now)
-    # The router's present is its newest post, so one mistyped year would age everybody.
-    if (created_at := given.get("created_at", now)) > now + _CLOCK_SLACK:
-        raise WhoknowsError(f"created_at is in the future: {created_at:%Y-%m-%d %H:%M} UTC.")
     record_type = RECORD_TYPES[kind]
     values = {field.name: given[field.name] for field in fields(record_type) if field.name in given}
     # The imported tables are searched before the write lock is taken, as that can take a while.
@@ -47,7 +41,8 @@ def save(
             return post != known and bool(workspace.put([post]))
         if kind == "answer" and "question_id" not in values:
             raise WhoknowsError("A new answer needs a question_id.")
-        return bool(workspace.put([record_type(**{"id": post_id, "created_at": now} | values)]))
+        values = {"id": post_id, "created_at": now, **values}
+        return bool(workspace.put([record_type(**values)]))
 
 
 def delete(community: Community, post: Post) -> None:
