@@ -24,17 +24,20 @@ def top_k(scores: np.ndarray, people: np.ndarray, asker: int, best: np.ndarray) 
         score, person = scores[place], people[place]
         if person == asker or not score > -np.inf:
             continue
-        slot = found
-        while slot > 0:
-            above = best[slot - 1]
-            if scores[above] > score or (scores[above] == score and people[above] < person):
-                break
-            if slot < len(best):
-                best[slot] = above
-            slot -= 1
+        # A binary search that tries the last place first, where most people drop out.
+        slot, end, middle = 0, found, found - 1
+        while slot < end:
+            other = best[middle]
+            if scores[other] > score or (scores[other] == score and people[other] < person):
+                slot = middle + 1
+            else:
+                end = middle
+            middle = (slot + end) // 2
         if slot < len(best):
-            best[slot] = place
             found = min(found + 1, len(best))
+            for later in range(found - 1, slot, -1):
+                best[np.uintp(later)] = best[np.uintp(later - 1)]
+            best[slot] = place
     return found
 
 

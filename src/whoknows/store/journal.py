@@ -10,6 +10,8 @@ from whoknows.data.posts import RECORD_TYPES, Answer, Deletion, Kind, Question, 
 from whoknows.errors import WhoknowsError
 from whoknows.store.database import Database
 
+POSITION = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = 'journal'"
+
 
 class Journal:
     """The latest form of each live question, answer and person. It overrides the bulk tables.
@@ -47,9 +49,7 @@ class Journal:
 
     def position(self) -> int:
         """The position of the last change, or 0."""
-        query = "SELECT seq FROM sqlite_sequence WHERE name = 'journal'"
-        row = self._database.execute(query).fetchone()
-        return row[0] if row else 0
+        return self._database.execute(POSITION).fetchone()[0]
 
     def since(self, position: int) -> list[tuple[int, Record]]:
         """The records changed after `position`, oldest change first, each with its position."""

@@ -27,10 +27,13 @@ from whoknows.errors import WhoknowsError
 from whoknows.store.database import Database
 from whoknows.store.files import flush_folder
 from whoknows.store.forgotten import Forgotten
-from whoknows.store.journal import Journal
+from whoknows.store.journal import POSITION, Journal
 
 FORMAT = 1
 DATABASE = "workspace.db"
+_VERSION = f"""SELECT
+    coalesce((SELECT cast(value AS INTEGER) FROM settings WHERE key = 'generation'), 0),
+    ({POSITION})"""
 
 _NEGATIVE = re.compile(r"-\d+")
 
@@ -77,8 +80,7 @@ class Workspace:
 
     def version(self) -> Version:
         """The current version. It is cheap enough to check on every request."""
-        with self.database.transaction(write=False):
-            return Version(self.database.get("generation", 0), self.journal.position())
+        return Version(*self.database.execute(_VERSION).fetchone())
 
     def bulk(self) -> History:
         """The imported tables alone."""

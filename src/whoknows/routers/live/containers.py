@@ -1,22 +1,9 @@
 """A hash index and time-sorted lists, as kernels over plain arrays."""
 
 import numpy as np
-from numba import njit
 
+from whoknows.routers.live.compiling import inner, kernel
 from whoknows.routers.live.tables import TERM_LIST_LIMIT
-
-_OPTIONS = {
-    "error_model": "numpy",
-    "fastmath": {"arcp", "contract", "nsz"},
-    "no_cfunc_wrapper": True,
-}
-#: Called from Python.
-kernel = njit(cache=True, nogil=True, _nrt=True, **_OPTIONS)
-#: Called only by other kernels, which spares compiling a Python wrapper.
-allocating = njit(no_cpython_wrapper=True, _nrt=True, **_OPTIONS)
-#: The same, but it makes no arrays and so can skip reference counting, which would otherwise take
-#: most of the time: each call counts every array of the state.
-inner = njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 

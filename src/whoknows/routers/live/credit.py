@@ -7,7 +7,8 @@ import numpy as np
 from whoknows.data.timeline import VISIBILITY_LAG
 from whoknows.data.times import DAY, HOUR, NEVER, SECOND
 from whoknows.routers.live import tables as t
-from whoknows.routers.live.containers import inner, insert, kernel, remove, slot_of
+from whoknows.routers.live.compiling import inner, kernel
+from whoknows.routers.live.containers import insert, remove, slot_of
 from whoknows.routers.live.tables import NONE, SITE, State
 
 #: The most cells, and list entries beyond the longest list's, that one post can need.

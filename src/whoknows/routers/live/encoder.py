@@ -39,7 +39,8 @@ def encode(model: str, sentences: Sequence[str]) -> np.ndarray:
     encoder = _encoder(model)
     vectors = np.zeros((len(sentences), encoder.embedding_size), np.int8)
     # Sentences of like length share a batch, so that little time goes on padding.
-    rows = sorted(np.flatnonzero(list(map(len, sentences))), key=lambda row: len(sentences[row]))
+    rows = [row for row, text in enumerate(sentences) if text]
+    rows.sort(key=lambda row: len(sentences[row]))
     embedded = encoder.embed([sentences[row] for row in rows], batch_size=_BATCH)
     for row, vector in zip(rows, embedded, strict=True):
         vectors[row] = np.clip(np.rint(vector * SCALE), -127, 127)

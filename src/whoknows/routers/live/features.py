@@ -7,7 +7,8 @@ import numpy as np
 from whoknows.data.times import DAY, HOUR
 from whoknows.routers.live import tables as t
 from whoknows.routers.live.columns import FEATURES
-from whoknows.routers.live.containers import from_end, inner, kernel
+from whoknows.routers.live.compiling import inner, kernel
+from whoknows.routers.live.containers import from_end
 from whoknows.routers.live.credit import decay, harmonics
 from whoknows.routers.live.shortlist import EVIDENCE, WORD_READ, gather, telling_terms
 from whoknows.routers.live.tables import NONE, SITE, State
@@ -215,6 +216,27 @@ def _describe_question(
         row["novice_fit"] = _liking(own, site, np.int64(t.NOVICE), row["asker_posts"][0] == 0)
 
 
+@inner
+def _fetch(state: State, evidence: np.ndarray, chosen: np.ndarray, features: np.ndarray) -> None:
+    """Touch each person's rows in tight loops, so that the waits for memory overlap.
+
+    What is read goes into a feature that is written again later, or the compiler would drop it.
+    """
+    entries, answers = state.entries, state.answers
+    for place in range(len(chosen)):
+        answerer, touched = evidence[chosen[place]]["answerer"], 0.0
+        own, answered = state.answerers[answerer], state.answered_lists[answerer]
+        for column in range(0, t.SUMS, 8):
+            touched += own["sums"][column]
+        touched += state.asked_lists[own["person"]]["size"] + entries[answered["start"]]
+        features[place]["total"] = touched + entries[answered["start"] + answered["size"] - 1]
+    for place in range(len(chosen)):
+        answered, times = state.answered_lists[evidence[chosen[place]]["answerer"]], 0
+        for back in range(_LOOK_BACK[-1] + 1):
+            times += answers[from_end(entries, answered, min(back, answered["size"] - 1))]["at"]
+        features[place]["asked"] = times + answers[entries[answered["start"]]]["at"]
+
+
 @kernel
 def describe(
     state: State,
@@ -240,8 +262,9 @@ def describe(
         order[place], merit[place] = place, np.inf if place <= len(wanted) else promise[place]
         if asker >= 0 and evidence[place]["answerer"] == state.answerer_of[asker]:
             merit[place] = -np.inf
+    merit[0] = -np.inf  # that row sums up everyone
     chosen = np.empty(size + len(wanted), np.int32)
-    chosen = chosen[: top_k(merit, order, np.int64(0), chosen)]
+    chosen = chosen[: top_k(merit, order, len(order), chosen)]
 
     own, site = np.empty(t.SUMS), np.empty(t.SUMS)
     waves = np.empty((len(_RHYTHMS), 2 * t.HARMONICS))
@@ -252,6 +275,7 @@ def describe(
 
     people, features = np.empty(len(chosen), np.int32), np.zeros(len(chosen), FEATURES)
     kept = np.empty(len(chosen), EVIDENCE)
+    _fetch(state, evidence, chosen, features)
     for place in range(len(chosen)):
         found, row = evidence[chosen[place]], features[place]
         answerer = np.int64(found["answerer"])

@@ -53,7 +53,7 @@ class Memory:
     named: int
     #: Set by the rare changes that only a fresh replay gets right: someone turns out not to be a
     #: bot, a long silence changes, or a post dated well after all the others is removed.
-    stale: bool = False
+    stale: bool
 
     @classmethod
     def of(cls, timeline: Timeline) -> Self:
@@ -70,12 +70,13 @@ class Memory:
         return cls(
             replay.finish(),
             replay.clock,
-            *(Vocabulary.from_arrays(getattr(timeline, name).arrays()) for name in _VOCABULARIES),
+            **{n: Vocabulary.from_arrays(getattr(timeline, n).arrays()) for n in _VOCABULARIES},
             names=Texts.of(names.collect().to_series()),
             titles=Texts.of(timeline.question_columns(quoted, title).to_series(), quoted.start),
             bots=set(people.filter("bot").select("id").collect().to_series()),
             votes_until=timeline.votes_until,
             named=len(timeline.people),
+            stale=False,
         )
 
     @property
@@ -287,12 +288,13 @@ class Memory:
     @classmethod
     def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         """The inverse of `saved`."""
+        parts = {name: manifest[name] for name in _SCALARS}
+        parts |= {name: Vocabulary.from_arrays(arrays, f"{name}_") for name in _VOCABULARIES}
         return cls(
             Engine.from_arrays(arrays),
             Clock(**manifest["clock"]),
-            *(Vocabulary.from_arrays(arrays, f"{name}_") for name in _VOCABULARIES),
             names=Texts.from_arrays(arrays, "name_"),
             titles=Texts.from_arrays(arrays, "title_"),
             bots=set(manifest["bots"]),
-            **{name: manifest[name] for name in _SCALARS},
+            **parts,
         )

@@ -8,7 +8,8 @@ import numpy as np
 from whoknows.data.times import DAY, HOUR, SECOND, from_micros
 from whoknows.routers.live.clock import SILENCE
 from whoknows.routers.live.columns import GROUP_OF, NAMES
-from whoknows.routers.live.containers import from_end, kernel, slot_of
+from whoknows.routers.live.compiling import kernel
+from whoknows.routers.live.containers import from_end, slot_of
 from whoknows.routers.live.credit import cell_key
 from whoknows.routers.live.lists import Query, Shortlist
 from whoknows.routers.live.memory import Memory

@@ -76,8 +76,10 @@ class LiveRouter(Router):
             row = memory.question_ids.code(question.id)
             vector = self.meanings.vector(sentence(question.title, question.body), row)
         asker, at = memory.people.code(question.author), memory.present(question.created_at)
-        if asker == NONE and question.author is not None and question.author not in memory.bots:
+        if asker == NONE and question.author is not None:
             asker = STRANGER
+        if question.author in memory.bots:
+            asker = NONE
         return Query(
             *memory.terms_of(question, learn=False), traits(question.title), asker, at, vector
         )

@@ -8,7 +8,8 @@ import math
 import numpy as np
 
 from whoknows.data.times import DAY
-from whoknows.routers.live.containers import allocating, from_end, inner, scatter
+from whoknows.routers.live.compiling import allocating, inner
+from whoknows.routers.live.containers import from_end, scatter
 from whoknows.routers.live.tables import MAX_TERMS, NONE, SITE, State
 from whoknows.routers.ranking import top_k
 
@@ -21,6 +22,7 @@ _SLOTS = 16384
 _COMMON_WORD = 0.15
 _BODY_WEIGHT = 0.6
 _ROOT = np.sqrt(np.arange(MAX_TERMS))
+_LOWEST_BIT = np.bitwise_count(~np.arange(1 << QUERY_WORDS) & (np.arange(1 << QUERY_WORDS) - 1))
 _INVERSE_ROOT = 1 / _ROOT.clip(1)
 
 #: Likeness is measured by tags, by words, and by both.
@@ -50,6 +52,7 @@ EVIDENCE = np.dtype(
         ("was_helped", "f4"),  # this asker's answers to them
     ]
 )
+_NO_EVIDENCE = np.zeros(1, EVIDENCE)
 
 
 @inner
@@ -136,6 +139,7 @@ def _evidence_row(slots: np.ndarray, evidence: np.ndarray, answerer: int) -> int
     if not slots[slot]:
         slots[slot] = slots[size]
         slots[size] += 1
+        evidence[slots[slot]] = _NO_EVIDENCE[0]
         evidence[slots[slot]]["answerer"] = answerer
     return slots[slot]
 
@@ -163,18 +167,19 @@ def _weigh_matches(
             match["words"] * _ROOT[words + 4] * _INVERSE_ROOT[max(words, answer["words"]) + 4]
         )
         by_both = 0.5 * by_tags + by_words
-        lasting, lately = 180 / (180 + days), 10 / (10 + days)
+        lasting, lately, today = 180 / (180 + days), 10 / (10 + days), 1 / (1 + days)
         row = evidence[_evidence_row(slots, evidence, answer["answerer"])]
-        if match["which_words"]:
-            for which in range(words):
-                row["by_word"][which] += match["which_words"] >> which & 1
+        matched = match["which_words"]
+        while matched:
+            row["by_word"][_LOWEST_BIT[matched]] += 1
+            matched &= matched - 1
         for kind, alike in enumerate((by_tags, by_words, by_both)):
             square = alike * alike
             row["alike"][kind] += alike * lasting
             row["very_alike"][kind] += square * alike * lasting
             row["alike_lately"][kind] += square * lately
             row["most_alike"][kind] = max(row["most_alike"][kind], alike * (1 + lasting) / 2)
-        row["alike_today"] += by_both * by_both / (1 + days) ** 2
+        row["alike_today"] += (by_both * today) ** 2
         row["alike_won"] += by_both * by_both * lasting * answer["won"]
         nearness[place] = near = by_both * (3 + lasting)
         if near > row["nearness"][0]:
@@ -194,7 +199,7 @@ def _related_tags(
     for place in range(len(matches)):
         order[place] = place
     votes, found = np.zeros(NEIGHBOURS * QUERY_TAGS, WEIGHTED), 0
-    for place in best[: top_k(nearness, order, np.int64(NONE), best)]:
+    for place in best[: top_k(nearness, order, len(order), best)]:
         question = state.questions[state.answers[matches[place]["answer"]]["question"]]
         for offset in range(min(question["tags"], QUERY_TAGS)):
             term, seen = state.question_terms[question["terms"] + offset], 0
@@ -254,8 +259,8 @@ def gather(
     size = 64
     while size < 2 * most:
         size *= 2
-    evidence, slots = np.zeros(most, EVIDENCE), np.zeros(size + 1, np.int32)
-    slots[size] = 1
+    evidence, slots = np.empty(most, EVIDENCE), np.zeros(size + 1, np.int32)
+    evidence[0], slots[size] = _NO_EVIDENCE[0], 1
     for answerer in wanted:
         _evidence_row(slots, evidence, answerer)
     latest = state.term_lists[SITE]

@@ -9,7 +9,8 @@ import numpy as np
 
 from whoknows.data.times import DAY
 from whoknows.routers.live import tables as t
-from whoknows.routers.live.containers import allocating, inner, scatter, slot_of
+from whoknows.routers.live.compiling import allocating, inner
+from whoknows.routers.live.containers import scatter, slot_of
 from whoknows.routers.live.credit import cell_key, decay
 
 _PRIOR = 5.0

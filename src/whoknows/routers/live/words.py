@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from whoknows.routers.live.containers import kernel
+from whoknows.routers.live.compiling import kernel
 from whoknows.routers.live.tables import NONE
 
 #: Only a text's opening is read: it names the subject, and the rest is mostly code and detail.
@@ -76,7 +76,7 @@ def word_keys(
     titles: Sequence[str | None], bodies: Sequence[str | None]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each question's distinct words as keys, title first; and how many in the title and in all."""
-    parts = []
+    parts: list[str] = []
     for title, body in zip(titles, bodies, strict=True):
         parts += (_opening(title, TITLE_CHARACTERS), _opening(body, BODY_CHARACTERS))
     codes = np.frombuffer("".join(parts).encode("utf-32-le", "replace"), np.uint32)
