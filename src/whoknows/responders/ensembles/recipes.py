@@ -68,7 +68,7 @@ _CHAIN = {
     "samples": 6,
 }
 BEST: dict[str, Any] = {
-    # Chains settle in different modes, so the mean of the folds' twenty beats any one long chain.
+    # Chains settle in different modes, so the folds' twenty are averaged.
     "members": [_CHAIN, _CHAIN | {"factors": 15, "iterations": 150, "samples": 3}],
     "folds": 10,
     "learners": ["trees"],
