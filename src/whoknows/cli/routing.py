@@ -50,6 +50,8 @@ def route(
     if not (title.strip() or body or question.labels):
         raise WhoknowsError("Describe the question with --title, --body or --tags.")
     community = Community(workspace)
+    if not any(community.workspace.version()):
+        raise WhoknowsError(f"The workspace {workspace} has no posts: run `whoknows import` first.")
     routing = community.recommend(question, k, model=model, at=at)
     for message in routing.notices:
         notice(message)
