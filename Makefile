@@ -39,5 +39,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-all: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[all,test,lint]'
+	$(INSTALL) '.[all,test,lint]' --no-compile
 	touch .venv/installed $@
