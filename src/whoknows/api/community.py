@@ -187,6 +187,12 @@ class Community:
         with self._live() as live:
             return None if live.memory.newest == -NEVER else from_micros(live.memory.newest)
 
+    def warm_up(self) -> None:
+        """Do now what would slow the first questions: build or read the state, and compile."""
+        self.recommend(Question(title="A first question"))
+        with self._live() as live:
+            live.memory.engine.page_in()
+
     def ready(self) -> bool:
         """Whether a `live` query would be answered at once. This never waits."""
         if not self._lock.acquire(blocking=False):

@@ -14,7 +14,6 @@ from pathlib import Path
 import uvicorn
 
 from whoknows.api.service import Service
-from whoknows.data.posts import Question
 from whoknows.errors import WhoknowsError
 from whoknows.progress import notice
 from whoknows.server.access import find_token
@@ -40,8 +39,7 @@ def serve(
     with _bind(host, port) as listener, service.running():
         token, where = find_token(service.workspace.path)
         app = create_app(service, token)
-        # The first question builds the router and compiles its kernels; no request should wait.
-        service.community.recommend(Question(title="A first question"))
+        service.community.warm_up()
         gc.freeze()
         sys.setswitchinterval(_SWITCH_SECONDS)
         config = uvicorn.Config(

@@ -1,6 +1,7 @@
 """Runs the kernels on the state, and finds them room as it grows."""
 
 from bisect import bisect_right
+from mmap import PAGESIZE
 from typing import Self
 
 import numpy as np
@@ -109,6 +110,11 @@ class Engine:
                 for name in names
             }
         )
+
+    def page_in(self) -> None:
+        """Read each page of a state that is mapped from disk, so that no query waits for one."""
+        for array in self.state:
+            array.view(np.uint8)[::PAGESIZE].max(initial=0)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """The arrays to save."""

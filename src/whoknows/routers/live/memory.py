@@ -56,9 +56,9 @@ class Memory:
     stale: bool
 
     @classmethod
-    def of(cls, timeline: Timeline) -> Self:
-        """Replay a timeline."""
-        replay, count = Replay(timeline), len(timeline.asked_at)
+    def of(cls, timeline: Timeline, replay: Replay) -> Self:
+        """The memory of a timeline, once its replay has finished."""
+        count = len(timeline.asked_at)
         quoted = range(max(count - QUOTED_QUESTIONS, 0), count)
         title = pl.when(pl.col("visibility") == PUBLIC).then("title")
         people = timeline.history.people
@@ -68,7 +68,7 @@ class Memory:
             .select(pl.coalesce("name", "handle"))
         )
         return cls(
-            replay.finish(),
+            replay.engine,
             replay.clock,
             **{n: Vocabulary.from_arrays(getattr(timeline, n).arrays()) for n in _VOCABULARIES},
             names=Texts.of(names.collect().to_series()),

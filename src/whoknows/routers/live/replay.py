@@ -22,7 +22,8 @@ class Replay:
     """The whole timeline is laid out in the tables, but a post counts only once it is reached."""
 
     def __init__(self, timeline: Timeline) -> None:
-        self.timeline, self.engine = timeline, Engine()
+        self.engine, self._now, self._people = Engine(), timeline.now, len(timeline.people)
+        self._milestones = timeline.asked_at[_CHUNK::_CHUNK].tolist()
         self.clock = Clock.of(timeline.asked_at, timeline.answered_at)
         self._questions, self._answers = len(timeline.asked_at), len(timeline.answered_at)
         self.engine.reserve(len(timeline.people), "answerer_of", "asked_lists")
@@ -32,8 +33,8 @@ class Replay:
         self.engine.reserve(2 * self._answers, "cells")
         self.engine.reserve(8 * posts, "entries")
         self.engine.reserve(len(timeline.tag_codes) + 8 * self._questions, "question_terms")
-        self._lay_out_answers()
-        self._lay_out_questions()
+        self._lay_out_answers(timeline)
+        self._lay_out_questions(timeline)
 
     def until(self, time: int) -> None:
         """Take in every post, mark and vote before `time`, by the router's clock."""
@@ -44,19 +45,17 @@ class Replay:
         self.until(time)
         self.engine.tally["reveals"] = self.engine.tally["next_reveal"]
 
-    def finish(self) -> Engine:
+    def finish(self) -> None:
         """Take in the whole timeline, showing progress."""
         with progress("Learning who knows what", self._questions) as advance:
-            for time in self.timeline.asked_at[_CHUNK::_CHUNK]:
+            for time in self._milestones:
                 self.until(self.clock.inner(time))
                 advance(_CHUNK)
-        self.until(self.clock.inner(self.timeline.now))
+        self.until(self.clock.inner(self._now))
         self.engine.drop_old_reveals()
-        self.engine.trim(self._questions, self._answers, len(self.timeline.people))
-        return self.engine
+        self.engine.trim(self._questions, self._answers, self._people)
 
-    def _lay_out_answers(self) -> None:
-        timeline = self.timeline
+    def _lay_out_answers(self, timeline: Timeline) -> None:
         self.engine.reserve(self._answers, "answers")
         answers = self.engine.state.answers[: self._answers]
         answers["at"] = self.clock.inner_times(timeline.answered_at)
@@ -75,8 +74,8 @@ class Replay:
         self.engine.state = self.engine.state._replace(reveals=reveals)
         self.engine.tally["reveals"] = len(reveals)
 
-    def _lay_out_questions(self) -> None:
-        timeline, engine = self.timeline, self.engine
+    def _lay_out_questions(self, timeline: Timeline) -> None:
+        engine = self.engine
         self.engine.reserve(self._questions, "questions")
         questions = engine.state.questions[: self._questions]
         questions["at"], questions["asker"] = (

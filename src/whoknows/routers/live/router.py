@@ -21,6 +21,7 @@ from whoknows.routers.live.meanings import Meanings
 from whoknows.routers.live.memory import Memory
 from whoknows.routers.live.network import ANSWERS, SCORE, Network, probability
 from whoknows.routers.live.reasons import explain
+from whoknows.routers.live.replay import Replay
 from whoknows.routers.live.tables import NONE, STRANGER
 from whoknows.routers.live.words import traits
 from whoknows.routers.ranking import choose, known_codes, top_k, unknown_tag_notices
@@ -53,7 +54,11 @@ class LiveRouter(Router):
         """Replay a history."""
         self._memory = None  # a large one is freed before the next is built
         self.meanings = self.meanings_of(timeline)
-        self._memory = Memory.of(timeline)
+        replay = Replay(timeline)
+        memory = Memory.of(timeline, replay)
+        del timeline  # on the largest sites this frees two gigabytes before the state fills up
+        replay.finish()
+        self._memory = memory
         return self
 
     def meanings_of(self, timeline: Timeline) -> Meanings | None:
@@ -147,12 +152,13 @@ class LiveRouter(Router):
         candidates: NDArray[np.bool_] | None = None,
     ) -> Run:
         """Replay the history, ranking each question of the window just before it arrives."""
-        rows, meanings = timeline.window(start, until), self.meanings_of(timeline.before(until))
+        timeline = timeline.before(until)
+        rows, meanings = timeline.window(start, until), self.meanings_of(timeline)
         people = np.full((len(rows), depth), NONE, np.int32)
         scores, chances = np.zeros((2, len(rows), depth), np.float32)
         best, size = np.empty(depth, np.int32), max(SHORTLIST, depth)
         with progress("Replaying questions", len(rows)) as advance:
-            questions = replayed(timeline.before(until), meanings, rows, start if frozen else None)
+            questions = replayed(timeline, meanings, rows, start if frozen else None)
             for row, (engine, query) in enumerate(questions):
                 listed = shortlist(engine, meanings, query, size)
                 outputs = self.network(listed.inputs)
