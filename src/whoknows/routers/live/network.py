@@ -14,6 +14,10 @@ from whoknows.store.models import load_model, save_model
 SCORE, ANSWERS = 0, 1
 SHIPPED = Path(str(resources.files(__package__))) / "weights"
 
+# OpenBLAS spreads a larger product over threads, which then spin and halve the service's speed.
+# One shortlist is therefore multiplied in blocks.
+_ONE_THREAD, _FEW_ROWS = 2**18, 1024
+
 
 @dataclass
 class Network:
@@ -49,7 +53,7 @@ class Network:
         """The input of each layer, and last the outputs."""
         layers = [standard]
         for weight, bias in zip(self.weights, self.biases, strict=True):
-            layer = layers[-1] @ weight
+            layer = _product(layers[-1], weight)
             layer += bias
             if weight is not self.weights[-1]:
                 np.maximum(layer, 0, out=layer)
@@ -90,6 +94,16 @@ class Network:
     def load(cls, folder: Path | str = SHIPPED) -> Self:
         """Read weights: by default, those in the package."""
         return cls.from_saved(*load_model(folder))
+
+
+def _product(rows: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    block = _ONE_THREAD // weight.size
+    if not block < len(rows) <= _FEW_ROWS:
+        return rows @ weight
+    product = np.empty((len(rows), weight.shape[1]), np.result_type(rows, weight))
+    for start in range(0, len(rows), block):
+        np.matmul(rows[start : start + block], weight, out=product[start : start + block])
+    return product
 
 
 def probability(log_odds: np.ndarray) -> np.ndarray:
