@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 from fastapi.testclient import TestClient
-from whoknows.api.community import Community
 
 from tests.server.process import TOKEN
+from whoknows.api.community import Community
 from whoknows.api.service import Service
 from whoknows.data import synthetic
 from whoknows.dispatch.settings_file import update_settings

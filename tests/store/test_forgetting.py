@@ -1,6 +1,6 @@
 import polars as pl
-from whoknows.api.community import Community
 
+from whoknows.api.community import Community
 from whoknows.api.importing import import_posts
 from whoknows.data.history import History
 from whoknows.data.posts import Answer, Person, Question
