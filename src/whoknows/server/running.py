@@ -1,6 +1,7 @@
 """Running the service until it is told to stop."""
 
 import gc
+import importlib
 import os
 import signal
 import socket
@@ -40,6 +41,8 @@ def serve(
         token, where = find_token(service.workspace.path)
         app = create_app(service, token)
         service.community.warm_up()
+        # Dispatch imports this on first need, which would hold requests up for a quarter second.
+        importlib.import_module("scipy.optimize")
         gc.freeze()
         sys.setswitchinterval(_SWITCH_SECONDS)
         config = uvicorn.Config(
