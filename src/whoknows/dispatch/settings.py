@@ -4,9 +4,9 @@ from email.utils import parseaddr
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from whoknows.sources.sites.settings import SiteSettings
+from whoknows.sources.sites.settings import Section, SiteSettings
 
 
 def _web_address(url: str) -> str:
@@ -27,19 +27,6 @@ Label = Annotated[str, AfterValidator(str.lower)]
 ChannelName = Literal["email", "slack", "webhook", "site"]
 
 _YEAR_IN_HOURS = 366 * 24
-
-
-class Section(BaseModel):
-    """One table of the settings file. A misspelt key is an error."""
-
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        use_attribute_docstrings=True,
-        coerce_numbers_to_str=True,
-        str_strip_whitespace=True,
-        allow_inf_nan=False,
-    )
 
 
 class Delivery(Section):

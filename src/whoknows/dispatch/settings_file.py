@@ -11,7 +11,7 @@ from typing import Any
 import tomlkit
 from pydantic import ValidationError
 
-from whoknows.dispatch.settings import Section, Settings
+from whoknows.dispatch.settings import Settings
 from whoknows.errors import WhoknowsError
 
 _HEADING = """\
@@ -67,7 +67,7 @@ def template() -> str:
     """A settings file with every key, its meaning and its default."""
     lines = [_HEADING]
     for name, section in Settings():
-        if not isinstance(section, Section):
+        if section is None:
             continue
         lines += [f"[{name}]", f"# {inspect.getdoc(section)}", ""]
         for key, field in type(section).model_fields.items():

@@ -32,8 +32,8 @@ def _site_address(url: str) -> str:
 Address = Annotated[str, AfterValidator(_site_address)]
 
 
-class SiteSettings(BaseModel):
-    """The connected site. Its token is read from WHOKNOWS_SITE_TOKEN."""
+class Section(BaseModel):
+    """One table of the settings file. A misspelt key is an error."""
 
     model_config = ConfigDict(
         extra="forbid",
@@ -41,7 +41,12 @@ class SiteSettings(BaseModel):
         use_attribute_docstrings=True,
         coerce_numbers_to_str=True,
         str_strip_whitespace=True,
+        allow_inf_nan=False,
     )
+
+
+class SiteSettings(Section):
+    """The connected site. Its token is read from WHOKNOWS_SITE_TOKEN."""
 
     kind: Kind
     """The software that the site runs."""

@@ -63,6 +63,7 @@ def test_private_and_removed_posts_are_left_out(tmp_path, whoknows, linked):
     categories = [{"id": 5, "name": "Help"}, {"id": 6, "name": "Staff", "read_restricted": True}]
     (tmp_path / "topics.json").write_text(json.dumps(topics))
     whoknows("import", tmp_path / "topics.json", "-w", linked.path)
+    assert linked.workspace.get("question", "4").visibility == "category:6"
     (tmp_path / "site.json").write_text(json.dumps({"categories": categories}))
 
     result = whoknows("import", tmp_path / "topics.json", "-w", linked.path, "--json").json
@@ -70,6 +71,7 @@ def test_private_and_removed_posts_are_left_out(tmp_path, whoknows, linked):
     assert (result["questions"], result["answers"], result["skipped"]["whisper"]) == (1, 1, 1)
     question = linked.workspace.get("question", "1")
     assert (question.category, question.accepted_id) == ("help", "p15")
+    assert question.visibility == "public"
 
 
 @pytest.mark.parametrize(

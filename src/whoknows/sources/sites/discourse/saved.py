@@ -35,9 +35,9 @@ def read(path: Path) -> Source:
     """The topics as a source to import.
 
     Topics carry only the number of their category. Its name, and whether it is restricted, come
-    from a `site.json` or `categories.json` saved beside them.
+    from a `site.json` or `categories.json` saved beside them. Without one, any may be restricted.
     """
-    source = Source(str(path), lacks={("questions", "url"), ("questions", "visibility")})
+    source = Source(str(path), lacks={("questions", "url")})
     categories = _categories(path if path.is_dir() else path.parent)
     threads: dict[int, Thread | None] = {}
     removed: set[str] = set()
@@ -54,10 +54,10 @@ def read(path: Path) -> Source:
                 posts, left_out = topic.post_stream.posts, threads[topic.id] is None
                 removed.update(post.key for post in posts if left_out or post.removed)
     if categories is None:
-        source.lacks.add(("questions", "category"))
+        source.lacks |= {("questions", "category"), ("questions", "visibility")}
         notice(
-            "Saved topics do not say which categories are restricted, so all count as public. "
-            "Save the forum's /site.json beside them to name categories and leave those out."
+            "Saved topics do not say which categories are restricted, so no title will be quoted "
+            "or put in a feed. Save the forum's /site.json beside them, and import them again."
         )
     kept = [thread for thread in threads.values() if thread is not None]
     source.parts = [history_of(posts_of(kept, source.skipped))]
@@ -76,7 +76,7 @@ def _thread(
     if topic.category_id is not None:
         key = str(topic.category_id)
         if categories is None:
-            category = Category(id=key, name=f"category-{key}")
+            category = Category(id=key, name=f"category-{key}", restricted=not topic.is_message)
         elif (category := categories.get(key)) is None or category.restricted:
             skipped["restricted thread"] += 1
             return None
