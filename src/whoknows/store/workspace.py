@@ -27,6 +27,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.store.database import Database
 from whoknows.store.files import flush_folder
 from whoknows.store.forgotten import Forgotten
+from whoknows.store.imported_ids import ImportedIds
 from whoknows.store.journal import POSITION, Journal
 
 FORMAT = 1
@@ -72,6 +73,7 @@ class Workspace:
             raise WhoknowsError(f"The workspace {path} has format {version}: upgrade whoknows.")
         self.journal = Journal(self.database)
         self.forgotten = Forgotten(self.database)
+        self._ids: dict[Kind, tuple[int, ImportedIds]] = {}
 
     @property
     def site(self) -> str | None:
@@ -132,10 +134,18 @@ class Workspace:
         """Those of these questions, answers or people that exist, by id."""
         live = {post_id: self.journal.get(kind, post_id) for post_id in ids}
         found = {i: r for i, r in live.items() if r is not None and not isinstance(r, Deletion)}
-        if others := [post_id for post_id, record in live.items() if record is None]:
+        others = [post_id for post_id, record in live.items() if record is None]
+        if others := others and self._imported_ids(kind).possible(others):
             rows = self.bulk().tables()[TABLE_OF[kind]].filter(pl.col("id").is_in(others))
             found |= {row["id"]: RECORD_TYPES[kind](**row) for row in rows.collect().to_dicts()}
         return found
+
+    def _imported_ids(self, kind: Kind) -> ImportedIds:
+        generation, known = self.version().generation, self._ids.get(kind)
+        if known is None or known[0] != generation:
+            ids = ImportedIds(lambda: self.bulk().tables()[TABLE_OF[kind]])
+            self._ids[kind] = known = generation, ids
+        return known[1]
 
     def model_folder(self, name: str) -> Path:
         """Where a trained model is kept."""

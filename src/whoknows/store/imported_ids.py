@@ -1,0 +1,27 @@
+"""Which ids the bulk tables may hold, so that a new post is known to be new without a scan."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import polars as pl
+
+
+class ImportedIds:
+    """Four bytes of a hash for each id of one table, sorted, and kept only in memory."""
+
+    def __init__(self, rows: Callable[[], pl.LazyFrame]) -> None:
+        self._rows, self._asked = rows, False
+        self._hashes: np.ndarray | None = None
+
+    def possible(self, ids: Sequence[str]) -> list[str]:
+        """These ids, less nearly all that the table lacks."""
+        if self._hashes is None:
+            # A command that looks only once is better off with its scan.
+            if not self._asked:
+                self._asked = True
+                return list(ids)
+            hashed = self._rows().select(pl.col("id").hash().cast(pl.UInt32, wrap_numerical=True))
+            self._hashes = np.sort(hashed.collect(engine="streaming").to_series().to_numpy())
+        wanted = pl.Series(ids, dtype=pl.String).hash().to_numpy().astype(np.uint32)
+        held = self._hashes.searchsorted(wanted, "right") > self._hashes.searchsorted(wanted)
+        return [one for one, maybe in zip(ids, held.tolist(), strict=True) if maybe]
