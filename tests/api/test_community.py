@@ -35,7 +35,7 @@ def assert_same(ours, theirs):
 
 def test_it_sees_what_another_process_stores(community):
     community.route(tags="sql")
-    assert community.ready()
+    assert community.recommend_at_once(Question(title="Anything"))
     Workspace(community.workspace.path).put([ANSWERED, ASKED, Person(id="newt", name="Newt")])
     assert "Newt" in community.route("Housing axolotls", tags="axolotl")["name"]
     assert community.newest() == ANSWERED.created_at

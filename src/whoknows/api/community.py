@@ -25,6 +25,8 @@ from whoknows.store.directory import Directory
 from whoknows.store.workspace import Workspace
 
 MOST_PEOPLE = 10_000
+#: About as long as another thread's query takes.
+_BRIEF_SECONDS = 0.003
 
 
 class Community:
@@ -84,11 +86,28 @@ class Community:
         if model == LiveRouter.name and (at is None or utc(at) > (self.newest() or utc(at))):
             with self._live() as live:
                 routing = live.route(question, k, exclude=exclude, only=only, reasons=reasons)
-                unnamed = [e for e in routing.people if not live.memory.knows_name_of(e.id)]
+                unnamed = _unnamed(live, routing)
         else:
             with self._fitted.router(model, None if at is None else micros(at)) as router:
                 routing = router.route(question, k, exclude=exclude, only=only, reasons=reasons)
             unnamed = routing.people
+        return self._completed(routing, unnamed)
+
+    def recommend_at_once(self, question: Question, k: int = 5) -> Routing | None:
+        """As `recommend` with `live`, or None if the router is busy or has much to catch up on."""
+        _check_count(k)
+        if not self._lock.acquire(timeout=_BRIEF_SECONDS):
+            return None
+        try:
+            if (live := self._resident.if_ready()) is None:
+                return None
+            routing = live.route(question, k)
+            unnamed = _unnamed(live, routing)
+        finally:
+            self._lock.release()
+        return self._completed(routing, unnamed)
+
+    def _completed(self, routing: Routing, unnamed: list[Expert]) -> Routing:
         known = self._directory.people([expert.id for expert in unnamed]) if unnamed else {}
         for expert in unnamed:
             expert.name = known[expert.id].name or known[expert.id].handle
@@ -193,15 +212,6 @@ class Community:
         with self._live() as live:
             live.memory.engine.page_in()
 
-    def ready(self) -> bool:
-        """Whether a `live` query would be answered at once. This never waits."""
-        if not self._lock.acquire(blocking=False):
-            return False
-        try:
-            return self._resident.ready()
-        finally:
-            self._lock.release()
-
     def checkpoint(self) -> None:
         """Save the router's state if many posts have arrived, so that the next start is quick."""
         self._resident.checkpoint()
@@ -218,6 +228,10 @@ class Community:
     def _live(self) -> Iterator[LiveRouter]:
         with self._lock:
             yield self._resident.current()
+
+
+def _unnamed(live: LiveRouter, routing: Routing) -> list[Expert]:
+    return [expert for expert in routing.people if not live.memory.knows_name_of(expert.id)]
 
 
 def _check_count(k: int) -> None:

@@ -23,6 +23,10 @@ from whoknows.cli.output import printable
 from whoknows.errors import WhoknowsError
 from whoknows.progress import log
 
+#: Importing and compiling make millions of objects that last. At Python's own 700, looking through
+#: them again and again takes a sixth of the time.
+_YOUNG_OBJECTS = 50_000
+
 app = typer.Typer(
     help="Find the few people most likely to answer a new question well.",
     add_completion=False,
@@ -70,6 +74,7 @@ def _fail(message: str, status: int) -> int:
 
 def main() -> None:
     """The installed command's entry point."""
+    gc.set_threshold(_YOUNG_OBJECTS)
     status = run(sys.argv[1:])
     gc.freeze()  # collecting Numba's objects on the way out would take a third of a second
     sys.exit(status)

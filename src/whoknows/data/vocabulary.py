@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 UNKNOWN = -1
-_CHUNK = 1_000_000
+_CHUNK, _MOST_REMEMBERED = 1_000_000, 100_000
 
 
 class Vocabulary:
@@ -20,7 +20,8 @@ class Vocabulary:
     def __init__(self, names: NDArray[np.bytes_], order: NDArray[np.intp]) -> None:
         self._names, self._order = names, order
         self._added: list[str] = []
-        self._added_codes: dict[str, int] = {}
+        #: The codes of the names added, and of the first ones looked up.
+        self._codes: dict[str, int] = {}
 
     @classmethod
     def of(cls, names: pl.Series) -> Self:
@@ -38,19 +39,23 @@ class Vocabulary:
         """The code of a name, or `UNKNOWN`."""
         if name is None:
             return UNKNOWN
+        if name in self._codes:
+            return self._codes[name]
         key = name.encode(errors="replace")
         # NumPy would copy the whole array to widen it for a longer key.
         if len(key) <= self._names.itemsize:
             place = self._names.searchsorted(np.array(key, self._names.dtype), "left", self._order)
             if place < len(self._order) and self._names[code := self._order[place]] == key:
+                if len(self._codes) < _MOST_REMEMBERED:
+                    self._codes[name] = int(code)
                 return int(code)
-        return self._added_codes.get(name, UNKNOWN)
+        return UNKNOWN
 
     def add(self, name: str) -> int:
         """The code of a name, which gets the next one if it is new."""
         code = self.code(name)
         if code == UNKNOWN:
-            code = self._added_codes[name] = len(self)
+            code = self._codes[name] = len(self)
             self._added.append(name)
         return code
 

@@ -22,8 +22,8 @@ from whoknows.routers.live.resident import configured
 from whoknows.routers.live.router import LiveRouter
 from whoknows.store.workspace import Workspace
 
-_TEACHERS, _TEACHER_LAYERS, _STUDENT_LAYERS = 4, (64, 32), (48, 32)
-_IMITATION = Schedule(weight_decay=0.02)
+_TEACHERS, _TEACHER_LAYERS, _STUDENT_LAYERS = 8, (64, 32), (48, 32)
+_IMITATION = Schedule(steps=24_000, weight_decay=0.01, dropout=0)
 #: The newest questions are no examples: most of their answers and marks are still to come.
 _SETTLING = 3 * DAY
 _MOST_EXAMPLES, _MOST_TUNING_EXAMPLES, _LEAST_EXAMPLES = 60_000, 20_000, 200

@@ -62,8 +62,7 @@ class Express:
             # While the router is busy, one request waits for it on a thread and the rest wait
             # here. Were they all on threads, they would keep it busy for each other for ever.
             async with self._turn:
-                if self._community.ready():
-                    return recommend(self._community, asked)
-                return await run_in_threadpool(recommend, self._community, asked)
+                routing = self._community.recommend_at_once(asked.question(), asked.k)
+                return routing or await run_in_threadpool(recommend, self._community, asked)
         except (ValidationError, WhoknowsError):
             return None

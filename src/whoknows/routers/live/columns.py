@@ -4,7 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from whoknows.routers.live.matches import WEIGHINGS
+from whoknows.routers.live.probes import PROBES
 from whoknows.routers.live.tables import SPANS
+from whoknows.routers.live.tastes import SIGNALS
 
 
 class Column(NamedTuple):
@@ -30,7 +33,7 @@ COLUMNS = (
     Column("days_answering", "record", 0.5),
     Column("breadth", "record", 0.2),  # distinct tags for each answer
     Column("asked", "record", 0.5),
-    Column("asked_alike", "record", 0.1),
+    Column("asked_alike", "record", 0.1, 2),
     Column("days_since_asked", "record", 0.02),
     Column("habit", "speed", 0.01, 4),  # fresh, quick and first answers, and the usual delay
     Column("rhythm", "clock", 0.08, 6),
@@ -38,10 +41,11 @@ COLUMNS = (
     Column("won", "marks", 0.1, 3),
     Column("win_rate", "marks", 0.05, 3),
     Column("tag_won", "marks", 0.2),
-    Column("alike_won", "marks", 0.003),
+    Column("alike_won", "marks", 0.001),
     Column("helped_won", "marks", 0.3),
     Column("site_marks", "marks", 0.03),
     Column("praise", "scores", 0.05, 4),
+    Column("neighbour_praise", "scores", 0.2),
     Column("site_scores", "scores", 0.05),
     Column("tag_answers", "tags", 0.05, 3),
     Column("tag_share", "tags", 3e-4, 3),
@@ -52,15 +56,17 @@ COLUMNS = (
     Column("tag_lift_least", "tags", 0.01),
     Column("tags_covered", "tags", 0.2),
     Column("edge_tag_lift", "tags", 0.01, 2),  # on the rarest tag and on the commonest
-    Column("related_share", "tags", 3e-4),
-    Column("related_lift", "tags", 0.01, 2),
-    Column("alike", "similar", 0.02, 3),
-    Column("alike_share", "similar", 3e-4, 3),
-    Column("very_alike_share", "similar", 3e-4, 3),
-    Column("alike_lately_share", "similar", 3e-4, 3),
-    Column("alike_lift", "similar", 0.05, 3),
-    Column("most_alike", "similar", 0.1, 3),
-    Column("word_lift", "similar", 1e-6, 2),
+    # Each of these four comes in pairs, for tags and for words.
+    Column("taste", "tastes", 0.0, 2 * PROBES),
+    Column("common_taste", "tastes", 0.0, 2),
+    Column("marked_taste", "tastes", 0.0, 2),
+    Column("peers", "tastes", 0.0, 2 * SIGNALS),
+    Column("recalled", "record", 0.5),  # the answers in their profile
+    Column("hour_taste", "clock", 0.0, 4),
+    Column("near_share", "similar", 3e-4, WEIGHINGS),
+    Column("near_lift", "similar", 0.0, WEIGHINGS),
+    Column("alike_lately", "similar", 3e-4),
+    Column("most_alike", "similar", 0.4),
     Column("style_fit", "similar", 0.02, 2),
     Column("alike_today", "similar", 3e-4),
     Column("helped", "asker", 0.3),
@@ -76,7 +82,9 @@ COLUMNS = (
     Column("days_since_asker", "question", 0.05),
     Column("terms", "question", 1.0, 2),
     Column("tag_rarity", "question", 0.5, 2),
-    Column("best_alike", "question", 0.1, 3),
+    Column("best_alike", "question", 0.4),
+    Column("circles", "question", 0.2, 2),
+    Column("neighbours", "question", 0.05, 4),  # quick, late and first answers, and to novices
     Column("site_answers", "question", 1.0),
     Column("site_replies", "question", 0.1),
     Column("site_surge", "question", 0.1, 2),
@@ -86,6 +94,10 @@ FEATURES = np.dtype([(c.name, "f4", (c.width,) if c.width > 1 else ()) for c in 
 NAMES = [f"{c.name}.{place}" for c in COLUMNS for place in range(c.width)]
 GROUP_OF = np.array([c.group for c in COLUMNS for _ in range(c.width)])
 FLOORS = np.array([c.floor for c in COLUMNS for _ in range(c.width)], np.float32)
+
+
+#: The features where there is nothing to measure. Those with no floor are ratios.
+BLANK = (FLOORS == 0).astype(np.float32).view(FEATURES)
 
 
 def as_inputs(features: np.ndarray) -> np.ndarray:

@@ -1,8 +1,8 @@
-"""A hash index and time-sorted lists, as kernels over plain arrays."""
+"""A hash index, time-sorted lists and a set of numbers, as kernels over plain arrays."""
 
 import numpy as np
 
-from whoknows.routers.live.compiling import inner, kernel
+from whoknows.routers.live.compiling import inner, patient
 from whoknows.routers.live.tables import TERM_LIST_LIMIT
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -25,7 +25,22 @@ def slot_of(index: np.ndarray, table: np.ndarray, key: int) -> int:
     return slot
 
 
-@kernel
+@inner
+def number(places: np.ndarray, keys: np.ndarray, used: int, key: int) -> tuple[int, int]:
+    """A key's place among the `used` first `keys`, where it is added if new, and the new `used`.
+
+    `places` has an entry for every possible key, and may hold anything: an entry counts only if
+    `keys` confirms it. Whether a key is new cannot be predicted, so nothing branches on that.
+    """
+    keys[np.uintp(used)] = key
+    place = np.int64(places[np.uintp(key)])
+    place &= (place - used) >> 63  # each shift turns a comparison into a mask
+    place += (used - place) & (-np.int64(keys[np.uintp(place)] ^ key) >> 63)
+    places[np.uintp(key)] = place
+    return np.uintp(place), used + (place == used)  # type: ignore[return-value]
+
+
+@patient
 def _fill_index(index: np.ndarray, keys: np.ndarray) -> None:
     for row in range(1, len(keys)):
         slot = scatter(keys[row], len(index))

@@ -7,13 +7,14 @@ import numpy as np
 from whoknows.data.timeline import VISIBILITY_LAG
 from whoknows.data.times import DAY, HOUR, NEVER, SECOND
 from whoknows.routers.live import tables as t
-from whoknows.routers.live.compiling import inner, kernel
-from whoknows.routers.live.containers import insert, remove, slot_of
+from whoknows.routers.live.compiling import inner, kernel, patient
+from whoknows.routers.live.containers import insert, remove, scatter, slot_of
 from whoknows.routers.live.tables import NONE, SITE, State
 
 #: The most cells, and list entries beyond the longest list's, that one post can need.
 CELLS_PER_POST = 2 * t.MAX_TERMS
 ENTRIES_PER_POST = t.MAX_TERMS * t.TERM_LIST_LIMIT
+WORK = t.SUMS + t.SPANS
 
 ADD_QUESTION, DROP_QUESTION, ADD_ANSWER, DROP_ANSWER, REPLAY, LOOK = range(6)
 
@@ -22,6 +23,12 @@ ADD_QUESTION, DROP_QUESTION, ADD_ANSWER, DROP_ANSWER, REPLAY, LOOK = range(6)
 def cell_key(answerer: int, term: int) -> int:
     """The key of one answerer's cell for one tag."""
     return (np.int64(answerer) << 32) | term  # type: ignore[return-value]
+
+
+@inner
+def month_of(at: int) -> int:
+    """The place of a time in the ring of months."""
+    return at // (30 * DAY) % t.BUCKETS
 
 
 @inner
@@ -144,6 +151,8 @@ def _count_answer(state: State, row: int, sign: int, work: np.ndarray) -> None:
         answer["tags"], answer["words"] = question["tags"], question["words"]
     elif answer["answerer"] == SITE:
         return
+    state.answerers[answer["answerer"]]["changes"] += 1
+    state.monthly[month_of(answer["at"])] += sign
     _weigh_answer(answer["at"], question, sign, work)
     _weigh_standing(answer, sign, work)
     _book(state, answer, sign, sign * answer["won"], work)
@@ -213,8 +222,13 @@ def _place_question(state: State, row: int, sign: int, work: np.ndarray) -> None
     work[t.ASKED] = 0.0
     for place in range(question["terms"], question["terms"] + question["tags"] + question["words"]):
         state.terms[state.question_terms[place]]["questions"] += sign
+    tags = state.question_terms[question["terms"] : question["terms"] + question["tags"]]
+    for one in tags:
+        for other in tags:
+            state.tag_pairs[state.terms[one]["bucket"], state.terms[other]["bucket"]] += sign
     if question["asker"] == NONE:
         return
+    state.answerers[state.answerer_of[question["asker"]]]["changes"] += 1
     head = state.asked_lists[question["asker"]]
     if sign > 0:
         insert(state.tally, entries, head, state.questions, row, sign < 0)
@@ -275,15 +289,17 @@ def _has_room(state: State) -> bool:
     )
 
 
-@kernel
-def apply(state: State, action: int, target: int, questions: int, answers: int) -> bool:
+@patient
+def apply(
+    state: State, action: int, target: int, questions: int, answers: int, work: np.ndarray
+) -> bool:
     """Carry out an action. False means: make room, then call again.
 
     `target` is a row to add or drop, or a time. `LOOK` moves the horizon there. `REPLAY` first
     adds those of the leading `questions` and `answers` rows that are earlier and not yet in.
     There is one entry point because Numba compiles the whole call tree again for each.
+    `work` is `WORK` zeros.
     """
-    work = np.zeros(t.SUMS + t.SPANS)
     tally = state.tally[0]
     while True:
         step, row, at = action, target, target
@@ -315,15 +331,20 @@ def apply(state: State, action: int, target: int, questions: int, answers: int) 
 
 @kernel
 def number_terms(
-    tally: np.ndarray, index: np.ndarray, terms: np.ndarray, keys: np.ndarray, learn: bool
-) -> np.ndarray:
-    """The row of each key's term. A new one is added if `learn` is set, and is `SITE` if not."""
-    rows = np.empty(len(keys), np.int32)
+    tally: np.ndarray,
+    index: np.ndarray,
+    terms: np.ndarray,
+    keys: np.ndarray,
+    learn: bool,
+    rows: np.ndarray,
+) -> None:
+    """Find the row of each key's term. A new one is added with `learn`, or else is `SITE`."""
     for place in range(len(keys)):
         slot = slot_of(index, terms, keys[place])
         if learn and not index[slot]:
             index[slot] = tally[0]["terms"]
             tally[0]["terms"] += 1
             terms[index[slot]]["key"] = keys[place]
+            # This is a word's bucket. A tag's is set afterwards.
+            terms[index[slot]]["bucket"] = t.BUCKETS + scatter(keys[place], np.int64(t.BUCKETS))
         rows[place] = index[slot]
-    return rows

@@ -9,6 +9,7 @@ import numpy as np
 from whoknows.data.times import DAY
 from whoknows.routers.live import credit
 from whoknows.routers.live.containers import index_for
+from whoknows.routers.live.scratch import Scratch
 from whoknows.routers.live.tables import SITE, State, empty_state, grown
 
 
@@ -18,6 +19,7 @@ class Engine:
     def __init__(self, state: State | None = None) -> None:
         self.state = empty_state() if state is None else state
         self.tally = self.state.tally[0]
+        self.scratch, self._work = Scratch(), np.zeros(credit.WORK)
 
     def reserve(self, rows: int, *tables: str) -> None:
         """Make sure that these tables have that many rows."""
@@ -27,7 +29,7 @@ class Engine:
 
     def apply(self, action: int, target: int, questions: int = 0, answers: int = 0) -> None:
         """Carry out one of the actions in `credit`."""
-        while not credit.apply(self.state, action, target, questions, answers):
+        while not credit.apply(self.state, action, target, questions, answers, self._work):
             tally = self.tally
             entries = tally["entries"] + credit.ENTRIES_PER_POST + 2 * tally["longest_list"]
             self.reserve(entries, "entries")
@@ -42,15 +44,16 @@ class Engine:
 
     def terms_of(self, keys: np.ndarray, *, learn: bool) -> np.ndarray:
         """The term of each key. A new key gets one if `learn` is set, and is `SITE` if not."""
-        state = self.state
-        terms = credit.number_terms(state.tally, state.term_index, state.terms, keys, False)
+        terms = self._number_terms(keys, learn=False)
         if learn and not terms.all():
             new = terms == SITE
             self._reserve_hashed("term_index", len(np.unique(keys[new])), "terms", "term_lists")
-            state = self.state
-            terms[new] = credit.number_terms(
-                state.tally, state.term_index, state.terms, keys[new], True
-            )
+            terms[new] = self._number_terms(keys[new], learn=True)
+        return terms
+
+    def _number_terms(self, keys: np.ndarray, *, learn: bool) -> np.ndarray:
+        state, terms = self.state, np.empty(len(keys), np.int32)
+        credit.number_terms(state.tally, state.term_index, state.terms, keys, learn, terms)
         return terms
 
     def keep_terms(self, terms: np.ndarray) -> int:

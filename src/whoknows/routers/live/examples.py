@@ -8,9 +8,10 @@ import numpy as np
 from whoknows.data.timeline import Timeline
 from whoknows.data.times import DAY
 from whoknows.progress import progress
-from whoknows.routers.live.columns import FLOORS, GROUP_OF, NAMES
-from whoknows.routers.live.lists import Query, replayed, shortlist
+from whoknows.routers.live.columns import BLANK, GROUP_OF, NAMES, as_inputs
+from whoknows.routers.live.lists import replayed, shortlist
 from whoknows.routers.live.meanings import Meanings
+from whoknows.routers.live.query import Query
 from whoknows.routers.live.tables import NONE
 
 #: An example keeps everyone who answered and the most promising others, and samples the rest.
@@ -50,7 +51,7 @@ class Examples:
 def blank(inputs: np.ndarray, group: str) -> None:
     """Set a group of inputs to what they are where there is nothing to measure."""
     columns = group == GROUP_OF
-    inputs[..., columns] = np.log(FLOORS[columns])
+    inputs[..., columns] = as_inputs(BLANK)[0, columns]
 
 
 def rarely_marks(timeline: Timeline) -> bool:

@@ -19,14 +19,16 @@ _AT_ONCE = 128
 class Schedule:
     """How long and how hard to train."""
 
-    steps: int = 20_000
+    steps: int = 8_000
     batch: int = 64
     rate: float = 3e-3
-    weight_decay: float = 0.1
+    weight_decay: float = 0.05
+    #: The share of a question's inputs that are held at their means, drawn anew each time.
+    dropout: float = 0.03
     #: The weight of the logistic loss.
-    answering: float = 0.3
+    answering: float = 0.2
     #: A site is drawn in proportion to its number of examples to this power.
-    site_power: float = 0.85
+    site_power: float = 0.6
 
 
 def untrained(sites: Sequence[Examples], hidden: Sequence[int], seed: int = 0) -> Network:
@@ -87,7 +89,12 @@ def learn(start: Network, sites: Sequence[Examples], schedule: Schedule, seed: i
     with progress("Training", schedule.steps) as advance:
         for step in range(1, schedule.steps + 1):
             counts = random.multinomial(schedule.batch, shares / shares.sum())
-            loss, slopes = gradients(network, _batch(sites, counts, random), schedule)
+            batch = _batch(sites, counts, random)
+            questions, columns = np.nonzero(
+                random.random(batch.inputs[:, 0].shape) < schedule.dropout
+            )
+            batch.inputs[questions, :, columns] = network.inputs[1, columns, None]
+            loss, slopes = gradients(network, batch, schedule)
             if not np.isfinite(loss):
                 raise WhoknowsError("Training diverged.")
             # A short warm-up, and then a straight line down to nothing.

@@ -2,41 +2,31 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from whoknows.data.timeline import Timeline
 from whoknows.routers.live.columns import as_inputs
 from whoknows.routers.live.engine import Engine
+from whoknows.routers.live.evidence import gather
 from whoknows.routers.live.features import describe
+from whoknows.routers.live.matches import find_matches
 from whoknows.routers.live.meanings import Meanings
+from whoknows.routers.live.query import Query
 from whoknows.routers.live.replay import Replay
 
 SHORTLIST = 128
 NOBODY = np.empty(0, np.int32)
 
 
-class Query(NamedTuple):
-    """A question in the engine's own numbers."""
-
-    terms: np.ndarray  #: its tags, then its title words, then its body words
-    tags: int
-    title_words: int
-    traits: int
-    asker: int
-    at: int
-    vector: np.ndarray | None = None
-
-
 @dataclass(slots=True)
 class Shortlist:
-    """People worth scoring, most promising first, with a row of each array for each."""
+    """People worth scoring, most promising first, each with a row of features and of inputs."""
 
     people: np.ndarray
     features: np.ndarray
-    evidence: np.ndarray
     inputs: np.ndarray
+    matches: np.ndarray  #: the similar past answers, by anyone
 
 
 def shortlist(
@@ -48,15 +38,18 @@ def shortlist(
 ) -> Shortlist:
     """The one way that features are made. `wanted` people are included if they have answered."""
     engine.look_from(query.at)
-    state = engine.state
+    state, scratch = engine.state, engine.scratch
+    scratch.fit(state)
     if len(wanted):
         wanted = state.answerer_of[wanted]
         wanted = wanted[state.answered_lists["size"][wanted] > 0]
-    size = min(size, int(engine.tally["answerers"]))
-    people, features, evidence = describe(state, *query[:6], size, wanted)
+    matches = find_matches(state, query, scratch.answer_places)
+    evidence = gather(state, query, matches, size, wanted, scratch.answerer_places)
+    profiles = scratch.profiles.of(state, evidence.answerers)
+    people, features = describe(state, query, matches, evidence, profiles)
     if meanings is not None and query.vector is not None:
         meanings.describe(state, query.vector, people, features)
-    return Shortlist(people, features, evidence, as_inputs(features))
+    return Shortlist(people, features, as_inputs(features), matches.answers)
 
 
 def stored_query(engine: Engine, meanings: Meanings | None, row: int) -> Query:

@@ -12,7 +12,6 @@ from whoknows.routers.live import tables as t
 from whoknows.routers.live.lists import shortlist, stored_query
 from whoknows.routers.live.memory import Memory
 from whoknows.routers.live.network import ANSWERS, probability
-from whoknows.routers.live.reasons import tag_records
 from whoknows.routers.live.router import LiveRouter
 from whoknows.routers.live.tables import NONE, SITE, tag_keys
 
@@ -135,7 +134,9 @@ def feed(router: LiveRouter, person: str, k: int, days: float) -> list[tuple[str
     rows = rows[is_open & (asked["asker"] != code) & ~np.isin(rows, answered)]
     if len(rows) > _FEED_SCORED:
         place, terms = _tags_of(memory, rows)
-        counts = tag_records(state.cell_index, state.cells, state.answerer_of[code], terms)[0, :, 0]
+        counts = np.bincount(_tags_of(memory, answered)[1], minlength=terms.max(initial=0) + 1)[
+            terms
+        ]
         fit = np.bincount(place, counts / state.terms["questions"][terms], len(rows))
         half = _FEED_SCORED // 2
         rows = np.union1d(rows[-half:], rows[np.argsort(fit, kind="stable")[-half:]])

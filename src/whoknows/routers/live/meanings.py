@@ -10,7 +10,7 @@ import numpy as np
 
 from whoknows.data.timeline import Timeline
 from whoknows.progress import progress
-from whoknows.routers.live.compiling import compiler, inner, kernel
+from whoknows.routers.live.compiling import dense, inner, kernel
 from whoknows.routers.live.containers import from_end
 from whoknows.routers.live.encoder import encode, sentence
 from whoknows.routers.live.replay import texts_in_chunks
@@ -74,7 +74,7 @@ def _digests(sentences: Sequence[str]) -> np.ndarray:
     return np.frombuffer(b"".join(digest.digest() for digest in hashes), np.int64)
 
 
-@compiler(fastmath=True, no_cpython_wrapper=True)
+@dense
 def _dot(vectors: np.ndarray, row: int, vector: np.ndarray) -> float:
     total = np.float32(0)
     for place in range(len(vector)):

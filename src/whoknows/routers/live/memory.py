@@ -18,7 +18,7 @@ from whoknows.routers.live import credit
 from whoknows.routers.live.clock import Clock
 from whoknows.routers.live.engine import Engine
 from whoknows.routers.live.replay import Replay
-from whoknows.routers.live.tables import MAX_SCORE, NONE, tag_keys
+from whoknows.routers.live.tables import MAX_SCORE, NONE, tag_buckets, tag_keys
 from whoknows.routers.live.texts import Texts
 from whoknows.routers.live.words import traits, word_keys
 
@@ -110,10 +110,13 @@ class Memory:
 
     def terms_of(self, question: Question, *, learn: bool) -> tuple[np.ndarray, int, int]:
         """A question's tags and words as terms; how many are tags; how many are title words."""
-        codes = list(map(self.tags.add if learn else self.tags.code, sorted(question.labels)))
+        labels = sorted(question.labels)
+        codes = list(map(self.tags.add if learn else self.tags.code, labels))
         words, in_title, _ = word_keys([question.title], [question.body])
-        keys = np.concatenate([tag_keys(codes), words])
-        return self.engine.terms_of(keys, learn=learn), len(codes), int(in_title[0])
+        terms = self.engine.terms_of(np.concatenate([tag_keys(codes), words]), learn=learn)
+        if learn:
+            self.engine.state.terms["bucket"][terms[: len(codes)]] = tag_buckets(labels)
+        return terms, len(codes), int(in_title[0])
 
     @contextmanager
     def without(self, question: int) -> Iterator[None]:

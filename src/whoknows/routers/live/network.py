@@ -9,6 +9,7 @@ import numpy as np
 
 from whoknows.errors import WhoknowsError
 from whoknows.routers.live.columns import NAMES
+from whoknows.routers.live.compiling import kernel
 from whoknows.store.models import load_model, save_model
 
 SCORE, ANSWERS = 0, 1
@@ -38,11 +39,8 @@ class Network:
 
     def standardise(self, inputs: np.ndarray) -> np.ndarray:
         """Inputs as the first layer takes them."""
-        least, mean, deviation, greatest = self.inputs
-        standard = np.maximum(inputs, least)
-        np.minimum(standard, greatest, out=standard)
-        standard -= mean
-        standard /= deviation
+        standard = np.empty_like(inputs)
+        _standardise(inputs, self.inputs, standard)
         return standard
 
     def ignore(self, columns: np.ndarray) -> None:
@@ -94,6 +92,14 @@ class Network:
     def load(cls, folder: Path | str = SHIPPED) -> Self:
         """Read weights: by default, those in the package."""
         return cls.from_saved(*load_model(folder))
+
+
+@kernel
+def _standardise(inputs: np.ndarray, ranges: np.ndarray, standard: np.ndarray) -> None:
+    for row in range(len(inputs)):
+        for column in range(inputs.shape[1]):
+            value = min(max(inputs[row, column], ranges[0, column]), ranges[3, column])
+            standard[row, column] = (value - ranges[1, column]) / ranges[2, column]
 
 
 def _product(rows: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from whoknows.progress import progress
 from whoknows.routers.live import credit
 from whoknows.routers.live.clock import Clock
 from whoknows.routers.live.engine import Engine
-from whoknows.routers.live.tables import MAX_SCORE, NONE, REVEAL, tag_keys
+from whoknows.routers.live.tables import MAX_SCORE, NONE, REVEAL, tag_buckets, tag_keys
 from whoknows.routers.live.words import BODY_CHARACTERS, TITLE_CHARACTERS, traits, word_keys
 
 _CHUNK = 500_000
@@ -89,6 +89,7 @@ class Replay:
         questions["accepted_at"][marked[lag == VISIBILITY_LAG]] = NEVER
         questions["tags"] = np.diff(timeline.tag_start)
         tag_terms = engine.terms_of(tag_keys(np.arange(len(timeline.tags))), learn=True)
+        engine.state.terms["bucket"][tag_terms] = tag_buckets(timeline.tags.series())
         for rows, text in texts_in_chunks(timeline, "Reading questions"):
             part = questions[rows.start : rows.stop]
             part["public"], part["closed"] = text["public"], text["closed"]

@@ -1,5 +1,6 @@
 """The live router of a workspace: loaded from its cache, and kept in step with its journal."""
 
+import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
@@ -53,16 +54,19 @@ class Resident:
         self._version = Version(-1, 0)
         self._setup: tuple[str | None, int] = (None, 0)
 
-    def ready(self) -> bool:
-        """Whether `current` has no more than a few posts to catch up on."""
-        version = self.workspace.version()
-        return (
-            self._router is not None
-            and self._router.embeddings is None
-            and version.generation == self._version.generation
-            and version.position - self._version.position <= _QUICK_LAG
-            and self._setup == self._read_setup()
-        )
+    def if_ready(self) -> LiveRouter | None:
+        """As `current`, or None if that would mean more than catching up on a few posts."""
+        version, router = self.workspace.version(), self._router
+        if (
+            router is None
+            or router.embeddings is not None
+            or version.generation != self._version.generation
+            or version.position - self._version.position > _QUICK_LAG
+            or self._setup != self._read_setup()
+        ):
+            return None
+        self._catch_up(router, version)
+        return None if router.memory.stale else router
 
     def current(self) -> LiveRouter:
         """The router, once it has taken in every import, post and training so far."""
@@ -71,10 +75,7 @@ class Resident:
             self._router, self._setup = None, setup
         if self._router is None:
             self._router = self._load(version) or self._build()
-        if self._version.position < version.position:
-            for position, record in self.workspace.journal.since(self._version.position):
-                self._router.observe(record)
-                self._version = self._version._replace(position=position)
+        self._catch_up(self._router, version)
         if self._router.memory.stale:
             self._router = None
             self._router = self._build()
@@ -92,8 +93,14 @@ class Resident:
             twin = Resident(self.workspace)
             twin._save(twin.current())
 
+    def _catch_up(self, router: LiveRouter, version: Version) -> None:
+        if self._version.position < version.position:
+            for position, record in self.workspace.journal.since(self._version.position):
+                router.observe(record)
+                self._version = self._version._replace(position=position)
+
     def _read_setup(self) -> tuple[str | None, int]:
-        trained = self._weights.stat().st_mtime_ns if self._weights.exists() else 0
+        trained = self._weights.stat().st_mtime_ns if os.access(self._weights, os.F_OK) else 0
         return self.workspace.database.get(EMBEDDINGS), trained
 
     def _load(self, version: Version) -> LiveRouter | None:

@@ -12,15 +12,17 @@ from numpy.typing import NDArray
 from whoknows.data.history import History
 from whoknows.data.posts import Question, Record
 from whoknows.data.timeline import Timeline
-from whoknows.data.times import from_micros
+from whoknows.data.times import DAY, from_micros
 from whoknows.progress import progress
 from whoknows.routers.base import RUN_DEPTH, Expert, Router, Routing, Run
 from whoknows.routers.live.encoder import sentence
-from whoknows.routers.live.lists import NOBODY, SHORTLIST, Query, Shortlist, replayed, shortlist
+from whoknows.routers.live.facts import facts_of
+from whoknows.routers.live.lists import NOBODY, SHORTLIST, replayed, shortlist
 from whoknows.routers.live.meanings import Meanings
 from whoknows.routers.live.memory import Memory
 from whoknows.routers.live.network import ANSWERS, SCORE, Network, probability
-from whoknows.routers.live.reasons import explain
+from whoknows.routers.live.query import Query
+from whoknows.routers.live.reasons import RECENT_DAYS, explain, gains
 from whoknows.routers.live.replay import Replay
 from whoknows.routers.live.tables import NONE, STRANGER
 from whoknows.routers.live.words import traits
@@ -105,14 +107,21 @@ class LiveRouter(Router):
         with nullcontext() if row == NONE else memory.without(row):
             size = max(SHORTLIST, k + len(exclude))
             listed = shortlist(memory.engine, self.meanings, query, size, wanted)
-            outputs = self.network(listed.inputs)
+            standard, *_, outputs = self.network.activations(
+                self.network.standardise(listed.inputs)
+            )
             scores = outputs[:, SCORE].copy()
             places = choose(scores, listed.people, k, memory.people, None, exclude, only)
             chances = probability(outputs[places, ANSWERS].astype(float))
-            people = self._experts(listed, places, scores[places], chances)
-            if reasons:
-                now = memory.real_present(question.created_at)
-                explained = explain(memory, self.network, query, listed, places, now)
+            now = memory.real_present(question.created_at)
+            since, chosen = memory.clock.inner(now - RECENT_DAYS * DAY), listed.people[places]
+            matches = listed.matches if reasons else listed.matches[:0]
+            facts = facts_of(memory.engine.state, chosen, query.terms[: query.tags], matches, since)
+            people = self._experts(chosen, scores[places], chances, facts)
+            if reasons and people:
+                explained = explain(
+                    memory, gains(self.network, standard, places), listed, places, facts, now
+                )
                 for expert, lines in zip(people, explained, strict=True):
                     expert.reasons = lines
         notices = (
@@ -123,11 +132,10 @@ class LiveRouter(Router):
         return Routing(people, 1 - math.prod(1 - chance for chance in chances.tolist()), notices)
 
     def _experts(
-        self, listed: Shortlist, places: np.ndarray, scores: np.ndarray, chances: np.ndarray
+        self, people: np.ndarray, scores: np.ndarray, chances: np.ndarray, facts: np.ndarray
     ) -> list[Expert]:
-        memory, people = self.memory, listed.people[places]
-        counts, latest = memory.activity(people)
-        columns = (array.tolist() for array in (people, scores, chances, counts, latest))
+        memory = self.memory
+        columns = (a.tolist() for a in (people, scores, chances, facts["answers"], facts["last"]))
         return [
             Expert(
                 memory.people.name(code),

@@ -4,6 +4,8 @@ Everything that a post adds is either a sum or an entry in a list sorted by time
 taken out again, and the state does not depend on the order in which posts arrived.
 """
 
+import zlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ import numpy as np
 from whoknows.data.times import DAY, HOUR, NEVER
 
 #: Raise this when the state or its meaning changes, so that cached states are rebuilt.
-LAYOUT = 4
+LAYOUT = 5
 
 NONE = -1
 #: An asker who is named, but has never posted.
@@ -23,7 +25,7 @@ SITE = 0
 HALF_LIVES = np.array([HOUR, 6 * HOUR, 36 * HOUR, 7 * DAY, 30 * DAY, 120 * DAY, 720 * DAY], float)
 SPANS = len(HALF_LIVES)
 WEEK, MONTH, SEASON, YEARS = 3, 4, 5, 6
-HARMONICS, FEWER_HARMONICS, TRAITS = 6, 3, 5
+HARMONICS, FEWER_HARMONICS, TRAITS = 6, 3, 7
 (
     FRESH_WEEK,  # answers to questions under a day old
     FRESH_SEASON,
@@ -61,6 +63,9 @@ CELL_SPANS = np.array([WEEK, SEASON, YEARS])
 TERM_LIST_LIMIT = 4096
 MAX_TERMS = 160
 MAX_SCORE = 30_000
+#: Dense counts have this many buckets. A tag is hashed to one of them and a word to one of as many
+#: more. Months go round a ring of them, in 21 years.
+BUCKETS = 256
 
 QUESTION = np.dtype(
     [
@@ -99,9 +104,16 @@ ANSWER = np.dtype(
 )
 LIST = np.dtype([("start", "i8"), ("size", "i4"), ("capacity", "i4")])
 ANSWERER = np.dtype(
-    [("at", "i8"), ("sums", "f8", SUMS), ("person", "i4"), ("won", "i4"), ("tags", "i8")]
+    [
+        ("at", "i8"),
+        ("sums", "f8", SUMS),
+        ("person", "i4"),
+        ("won", "i4"),
+        ("tags", "i4"),
+        ("changes", "i4"),  # rises whenever one of their posts comes or goes
+    ]
 )
-TERM = np.dtype([("key", "i8"), ("questions", "i8")])
+TERM = np.dtype([("key", "i8"), ("questions", "i4"), ("bucket", "i4")])
 CELL = np.dtype(
     [("key", "i8"), ("day", "i4"), ("sums", "f4", len(CELL_SPANS)), ("count", "i4"), ("won", "i4")]
 )
@@ -142,13 +154,16 @@ class State(NamedTuple):
     cells: np.ndarray
     cell_index: np.ndarray
     entries: np.ndarray  #: where all the lists keep their rows
+    tag_pairs: np.ndarray  #: for two tag buckets, how many questions have both
+    monthly: np.ndarray  #: how many answers each month has
 
 
 def empty_state() -> State:
     """The state of a community with no posts."""
     row = np.dtype("i4")
     types = (TALLY, QUESTION, ANSWER, row, REVEAL, row, LIST, ANSWERER, LIST, TERM, LIST, row)
-    state = State(*(np.zeros(1, dtype) for dtype in (*types, CELL, row, row)))
+    pairs, monthly = np.zeros((BUCKETS, BUCKETS), np.int32), np.zeros(BUCKETS, np.int32)
+    state = State._make([*(np.zeros(1, each) for each in (*types, CELL, row, row)), pairs, monthly])
     # Row 0 of a hashed table is never indexed, so that 0 can mark an empty slot.
     state.tally[["answerers", "terms", "cells"]] = 1
     state.tally[["horizon", "newest"]] = -NEVER
@@ -160,6 +175,11 @@ def tag_keys(codes: np.ndarray | list[int]) -> np.ndarray:
     return np.asarray(codes, np.int64) + 1
 
 
+def tag_buckets(names: Iterable[str]) -> list[int]:
+    """The buckets of tags. They go by name, since a code depends on the order of arrival."""
+    return [zlib.crc32(name.encode(errors="replace")) % BUCKETS for name in names]
+
+
 def grown(array: np.ndarray, rows: int) -> np.ndarray:
     """The array itself if it has that many rows, or else a copy with room to spare."""
     if rows <= len(array):
@@ -168,3 +188,9 @@ def grown(array: np.ndarray, rows: int) -> np.ndarray:
     larger = np.zeros((rows + rows // 2, *array.shape[1:]), array.dtype)
     larger[: len(array)].view(np.uint8)[:] = array.view(np.uint8)
     return larger
+
+
+def dense_rows(count: int, width: int = BUCKETS) -> np.ndarray:
+    """Rows of floats, not yet set. They start on a cache line, so no vector load straddles two."""
+    spare = np.empty(count * width + 16, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :][: count * width].reshape(count, width)

@@ -1,19 +1,18 @@
-"""A person's record on a question's tags, and on related ones, against everyone's.
+"""A person's record on a question's tags, against everyone's.
 
 Lift is the share of their answers that carry a tag, over the share of all answers that do.
 """
-
-import math
 
 import numpy as np
 
 from whoknows.data.times import DAY
 from whoknows.routers.live import tables as t
-from whoknows.routers.live.compiling import allocating, inner
+from whoknows.routers.live.compiling import inner, kernel, prefetch
 from whoknows.routers.live.containers import scatter, slot_of
 from whoknows.routers.live.credit import cell_key, decay
 
 _PRIOR = 5.0
+_CELL_END = t.CELL.itemsize - 1
 _SIZES = len(t.CELL_SPANS)
 _LONGEST = _SIZES - 1
 #: What is left of a cell's sums after each whole number of days, from -1 on.
@@ -21,26 +20,29 @@ _LEFT = np.exp2(np.outer(1 - np.arange(8192), DAY / t.HALF_LIVES[t.CELL_SPANS]))
 _LEFT[_LEFT < 1e-20] = 0
 
 #: One answerer on one tag. `sums` are as of now.
-_RECORD = np.dtype([("key", "i8"), ("cell", "i4"), ("won", "i4"), ("sums", "f4", _SIZES)])
+_RECORD = np.dtype([("key", "i8"), ("won", "i4"), ("sums", "f4", _SIZES)])
 
 
 @inner
-def _read_cells(index: np.ndarray, cells: np.ndarray, now: int, records: np.ndarray) -> None:
-    # Two passes with no branches fetch the slots and then the cells. The processor overlaps their
-    # waits for memory, which a plain look-up would sit through one by one.
+def _read_cells(
+    index: np.ndarray, cells: np.ndarray, now: int, left: np.ndarray, records: np.ndarray
+) -> None:
     for record in records:
-        record["cell"] = index[scatter(record["key"], len(index))]
+        prefetch(index, scatter(record["key"], len(index)), 0)
     for record in records:
-        record["won"] = cells[record["cell"]]["won"]
+        slot = scatter(record["key"], len(index))
+        prefetch(cells, index[slot], 0)
+        prefetch(cells, index[slot], _CELL_END)
+        prefetch(cells, index[(slot + 1) & (len(index) - 1)], 0)
     today, within = now // DAY, now % DAY
     shortest, middle = decay(t.CELL_SPANS[0], within), decay(t.CELL_SPANS[1], within)
     longest = decay(t.CELL_SPANS[2], within)
     for record in records:
         cell = cells[index[slot_of(index, cells, record["key"])]]  # row 0, for no cell, is zeros
-        days = min(max(today - cell["day"] + 1, 0), len(_LEFT) - 1)
+        days = min(max(today - cell["day"] + 1, 0), len(left) - 1)
         record["won"] = cell["won"]
-        for size, left in enumerate((shortest, middle, longest)):
-            record["sums"][size] = cell["sums"][size] * _LEFT[days, size] * left
+        for size, within_day in enumerate((shortest, middle, longest)):
+            record["sums"][size] = cell["sums"][size] * left[days, size] * within_day
 
 
 @inner
@@ -68,50 +70,43 @@ def _describe_tag(
     row["tag_won"] += weight * record["won"]
 
 
-@inner
-def _describe_related(
-    record: np.void, everyone: np.void, weight: float, usual: np.ndarray, row: np.void
-) -> None:
-    for size in range(1, _SIZES):
-        count, answers = record["sums"][size], row["answers"][t.CELL_SPANS[size]]
-        lift = (count + _PRIOR * usual[size]) / ((answers + _PRIOR) * usual[size])
-        row["related_lift"][size - 1] += weight * math.sqrt(lift)
-    row["related_share"] += weight * count / (everyone["sums"][_LONGEST] + 1.0)
-
-
-@allocating
 def describe_tags(
-    index: np.ndarray,
-    cells: np.ndarray,
-    evidence: np.ndarray,
+    state: t.State,
+    answerers: np.ndarray,
     tags: np.ndarray,
-    related: np.ndarray,
     site: np.ndarray,
     now: int,
     features: np.ndarray,
 ) -> None:
     """Fill in the tag features, for people whose counts of answers are there already."""
-    count, stride = len(tags) + len(related), len(evidence) + 1
-    records, usual = np.empty(count * stride, _RECORD), np.empty(_SIZES)
-    own_weight = related_weight = 0.0
-    for place in range(count):
-        is_own = place < len(tags)
-        tag = tags[place] if is_own else related[place - len(tags)]
-        own_weight += tag["weight"] * is_own
-        related_weight += tag["weight"] * (not is_own)
+    room = np.empty(len(tags) * (len(answerers) + 1), _RECORD), np.empty(_SIZES)
+    _describe(state.cell_index, state.cells, answerers, tags, site, now, _LEFT, *room, features)
+
+
+@kernel
+def _describe(
+    index: np.ndarray,
+    cells: np.ndarray,
+    answerers: np.ndarray,
+    tags: np.ndarray,
+    site: np.ndarray,
+    now: int,
+    left: np.ndarray,
+    records: np.ndarray,
+    usual: np.ndarray,
+    features: np.ndarray,
+) -> None:
+    stride, total = len(answerers) + 1, 0.0
+    for place, tag in enumerate(tags):
+        total += tag["weight"]
         for person in range(stride):
-            answerer = evidence[person]["answerer"] if person < len(evidence) else t.SITE
+            answerer = answerers[person] if person < len(answerers) else t.SITE
             records[place * stride + person]["key"] = cell_key(answerer, tag["term"])
-    _read_cells(index, cells, now, records)
-    for place in range(count):
-        everyone = records[place * stride + len(evidence)]
+    _read_cells(index, cells, now, left, records)
+    for place, tag in enumerate(tags):
+        everyone, weight = records[place * stride + len(answerers)], tag["weight"] / total
         for size in range(_SIZES):
             usual[size] = (everyone["sums"][size] + 0.5) / (site[t.CELL_SPANS[size]] + 1.0)
-        for person in range(len(evidence)):
-            record, row = records[place * stride + person], features[person]
-            if place < len(tags):
-                weight = tags[place]["weight"] / own_weight
-                _describe_tag(record, everyone, weight, usual, place == 0, row)
-            else:
-                weight = related[place - len(tags)]["weight"] / related_weight
-                _describe_related(record, everyone, weight, usual, row)
+        for person in range(len(answerers)):
+            record = records[place * stride + person]
+            _describe_tag(record, everyone, weight, usual, place == 0, features[person])

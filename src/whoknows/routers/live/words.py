@@ -15,7 +15,8 @@ TITLE_WORDS, ALL_WORDS = 24, 56
 
 # Cutting words short joins "quantize" and "quantization", in every language that adds endings.
 _STEM = 6
-_LONG_TITLE = 60
+_SHORT_TITLE, _LONG_TITLE = 40, 60
+_ASIDE = re.compile(r"[,;:(\"]")
 _TECHNICAL, _CAPITALS = re.compile(r"[$`=_{<\\]"), re.compile(r"\S+ [A-Z]\S+ [A-Z]")
 _GAP, _LETTER, _UNSPACED = 0, 1, 2
 _WORD_BIT = 1 << 62  # no tag's key has it
@@ -88,7 +89,8 @@ def word_keys(
 def traits(title: str | None) -> int:
     """A bit for each mark of a title's style, or `NONE` with no title.
 
-    They are: formulas or code, length, a question mark, a lower-case start and capitals throughout.
+    They are: formulas or code, length, a question mark, a lower-case start, capitals throughout,
+    shortness, and more than one clause.
     """
     if not title:
         return NONE
@@ -99,6 +101,8 @@ def traits(title: str | None) -> int:
         + 4 * title.endswith(("?", "\N{FULLWIDTH QUESTION MARK}"))
         + 8 * title[0].islower()
         + 16 * (_CAPITALS.match(title) is not None)
+        + 32 * (len(title) < _SHORT_TITLE)
+        + 64 * (_ASIDE.search(title) is not None)
     )
 
 

@@ -32,6 +32,16 @@ class Asked(BaseModel):
             raise ValueError("a question needs a title, a body or tags")
         return self
 
+    def question(self) -> Question:
+        """The question as routers take it."""
+        return Question(
+            title=self.title,
+            body=self.body,
+            tags=tuple(self.tags),
+            category=self.category,
+            author=self.asker,
+        )
+
 
 class Batch(BaseModel):
     """Questions to route, each by itself."""
@@ -47,14 +57,7 @@ class RoutedBatch(BaseModel):
 
 def recommend(community: Community, asked: Asked) -> Routing:
     """Route one question."""
-    question = Question(
-        title=asked.title,
-        body=asked.body,
-        tags=tuple(asked.tags),
-        category=asked.category,
-        author=asked.asker,
-    )
-    return community.recommend(question, asked.k, model=asked.model)
+    return community.recommend(asked.question(), asked.k, model=asked.model)
 
 
 @router.post("/route")
