@@ -22,6 +22,8 @@ class ImportedIds:
                 return list(ids)
             hashed = self._rows().select(pl.col("id").hash().cast(pl.UInt32, wrap_numerical=True))
             self._hashes = np.sort(hashed.collect(engine="streaming").to_series().to_numpy())
+        if not len(self._hashes):
+            return []
         wanted = pl.Series(ids, dtype=pl.String).hash().to_numpy().astype(np.uint32)
         held = self._hashes.searchsorted(wanted, "right") > self._hashes.searchsorted(wanted)
         return [one for one, maybe in zip(ids, held.tolist(), strict=True) if maybe]

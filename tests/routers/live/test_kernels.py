@@ -10,6 +10,7 @@ import pytest
 from whoknows.data.posts import Question
 from whoknows.data.times import DAY, HOUR
 from whoknows.routers.live import profiles
+from whoknows.routers.live.columns import by_name
 from whoknows.routers.live.evidence import gather
 from whoknows.routers.live.lists import NOBODY, shortlist
 from whoknows.routers.live.matches import BY_TAGS, find_matches
@@ -107,21 +108,22 @@ def test_a_cache_too_small_for_everyone_still_gives_true_profiles(state, credite
 def test_tastes_equal_their_definition(router, state, query, credited):
     listed = shortlist(router.memory.engine, None, query)
     counts = np.array([counts_of(a, state, credited) for a in state.answerer_of[listed.people]])
+    features = by_name(listed.features)
     tags = counts[:, :BUCKETS] / 32
     usual = tags.sum(axis=0) / tags.sum()
     likings = np.sqrt((tags + 1) / (tags.sum(axis=1)[:, None] * usual + 1)) - 1
     own = make_probes(state, query, listed.matches[:0])[OWN, :BUCKETS]
     taste = 3 * likings @ (own - own.sum() * usual) / math.sqrt(own.sum() + 1)
-    assert np.log(listed.features["taste"][:, 0]) == pytest.approx(np.arcsinh(taste), abs=2e-3)
+    assert np.log(features["taste"][:, 0]) == pytest.approx(np.arcsinh(taste), abs=2e-3)
 
     directions = likings / np.sqrt((likings**2).sum(axis=1) + 1)[:, None]
-    answers = listed.features["answers"][:, -1]
-    trust, favour = answers / (answers + 10), np.sqrt(listed.features["near_lift"][:, BY_TAGS])
+    answers = features["answers"][:, -1]
+    trust, favour = answers / (answers + 10), np.sqrt(features["near_lift"][:, BY_TAGS])
     signal = trust * (favour - np.average(favour, weights=trust))
     alike = directions @ directions.T
     reach = math.sqrt(signal @ alike @ signal + 0.3)
     np.fill_diagonal(alike, 0)
-    peers = np.log(listed.features["peers"][:, 2 * BY_TAGS])
+    peers = np.log(features["peers"][:, 2 * BY_TAGS])
     assert peers == pytest.approx(np.arcsinh(4 * alike @ signal / reach), abs=5e-3)
 
 

@@ -43,7 +43,9 @@ class Clock:
         """One real time as the router's, also if it ends a silence since the `newest` post."""
         if _ends_silence(newest, time):
             time -= _skipped(max(newest, 0), time)
-        return int(self.inner_times(np.int64(time))) if self.silences else time  # type: ignore[arg-type]
+        for start, end in reversed(self.silences):
+            time -= min(max(time - start - _WEEK, 0), _skipped(start, end))
+        return time
 
     def real(self, time: int) -> int:
         """The inverse of `inner`, for the time of a post."""

@@ -90,17 +90,22 @@ COLUMNS = (
     Column("site_surge", "question", 0.1, 2),
 )
 
-FEATURES = np.dtype([(c.name, "f4", (c.width,) if c.width > 1 else ()) for c in COLUMNS])
+_RECORD = np.dtype([(c.name, "f4", (c.width,) if c.width > 1 else ()) for c in COLUMNS])
 NAMES = [f"{c.name}.{place}" for c in COLUMNS for place in range(c.width)]
 GROUP_OF = np.array([c.group for c in COLUMNS for _ in range(c.width)])
 FLOORS = np.array([c.floor for c in COLUMNS for _ in range(c.width)], np.float32)
 
 
 #: The features where there is nothing to measure. Those with no floor are ratios.
-BLANK = (FLOORS == 0).astype(np.float32).view(FEATURES)
+BLANK = (FLOORS == 0).astype(np.float32)[None]
+
+
+def by_name(features: np.ndarray) -> np.ndarray:
+    """A view of rows of features as records, which is how the kernels write them."""
+    return np.frombuffer(features, _RECORD)
 
 
 def as_inputs(features: np.ndarray) -> np.ndarray:
     """The network's inputs, one row a person."""
-    inputs = features.view(np.float32).reshape(len(features), len(NAMES)) + FLOORS
+    inputs = features + FLOORS
     return np.log(inputs, out=inputs)

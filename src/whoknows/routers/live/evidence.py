@@ -56,10 +56,9 @@ def gather(
     density = np.zeros((WEIGHINGS, BUCKETS), np.float32)
     used = _find_people(state, wanted, query.asker, query.at, places, answerers, found)
     used = _weigh_matches(matches.answers, matches.edges, places, answerers, used, found, density)
-    density /= state.monthly.astype(np.float32) + 1
     asker = state.answerer_of[query.asker] if query.asker >= 0 else SITE
     lateness = np.empty(used, np.float32)
-    able = _sum_up(found[:used], answerers, len(wanted), asker, lateness)
+    able = _sum_up(found[:used], answerers, len(wanted), asker, lateness, density, state.monthly)
     chosen = lateness.argsort()[: min(size + len(wanted), able)]
     return Evidence(answerers[chosen], found.take(chosen), found[:1], density)
 
@@ -152,10 +151,19 @@ def _weigh_matches(
 
 @kernel
 def _sum_up(
-    found: np.ndarray, answerers: np.ndarray, wanted: int, asker: int, lateness: np.ndarray
+    found: np.ndarray,
+    answerers: np.ndarray,
+    wanted: int,
+    asker: int,
+    lateness: np.ndarray,
+    density: np.ndarray,
+    monthly: np.ndarray,
 ) -> int:
     """Put the totals in row 0, and how late each row comes. Returns how many may be listed."""
     total, able = found[0], 0
+    for way in range(WEIGHINGS):
+        for month in range(BUCKETS):
+            density[way, month] /= np.float32(monthly[month] + 1)
     for own in found[1:]:
         for way in range(WEIGHINGS):
             total["near"][way] += own["near"][way]

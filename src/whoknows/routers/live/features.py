@@ -4,6 +4,7 @@ import numpy as np
 
 from whoknows.data.times import DAY
 from whoknows.routers.live import tables as t
+from whoknows.routers.live.columns import by_name
 from whoknows.routers.live.compiling import inner, kernel
 from whoknows.routers.live.evidence import Evidence
 from whoknows.routers.live.matches import WEIGHINGS, Matches
@@ -28,10 +29,8 @@ def describe(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The people's codes and their features. Each step here reads what those before it wrote."""
     shared, site = describe_question(state, query, matches)
-    features, records = (
-        shared.repeat(len(evidence.answerers)),
-        state.answerers.take(evidence.answerers),
-    )
+    matrix = shared.repeat(len(evidence.answerers), axis=0)
+    features, records = by_name(matrix), state.answerers.take(evidence.answerers)
     probes = make_probes(state, query, matches.nearest)
     describe_records(records, site, query, features)
     _describe(
@@ -39,7 +38,7 @@ def describe(
     )
     describe_tags(state, evidence.answerers, matches.tags, site, query.at, features)
     describe_tastes(*profiles, evidence, probes, query.at, features)
-    return records["person"].copy(), features
+    return records["person"].copy(), matrix
 
 
 @inner

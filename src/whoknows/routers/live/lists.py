@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whoknows.data.timeline import Timeline
-from whoknows.routers.live.columns import as_inputs
+from whoknows.routers.live.columns import as_inputs, by_name
 from whoknows.routers.live.engine import Engine
 from whoknows.routers.live.evidence import gather
 from whoknows.routers.live.features import describe
@@ -48,7 +48,7 @@ def shortlist(
     profiles = scratch.profiles.of(state, evidence.answerers)
     people, features = describe(state, query, matches, evidence, profiles)
     if meanings is not None and query.vector is not None:
-        meanings.describe(state, query.vector, people, features)
+        meanings.describe(state, query.vector, people, by_name(features))
     return Shortlist(people, features, as_inputs(features), matches.answers)
 
 

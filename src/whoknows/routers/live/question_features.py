@@ -6,7 +6,7 @@ import numpy as np
 
 from whoknows.data.times import HOUR, SECOND
 from whoknows.routers.live import tables as t
-from whoknows.routers.live.columns import BLANK
+from whoknows.routers.live.columns import BLANK, by_name
 from whoknows.routers.live.compiling import inner, kernel
 from whoknows.routers.live.containers import from_end
 from whoknows.routers.live.matches import Matches
@@ -19,9 +19,9 @@ def describe_question(
     state: State, query: Query, matches: Matches
 ) -> tuple[np.ndarray, np.ndarray]:
     """One row of features to start each person's from, and the site's sums as of the question."""
-    shared, site = BLANK.view(np.float32).copy().view(BLANK.dtype), np.empty(t.SUMS)
+    shared, site = BLANK.copy(), np.empty(t.SUMS)
     tags, words, _, edges, nearest = matches
-    _describe(state, tags, len(words), edges, nearest, query.asker, query.at, site, shared)
+    _describe(state, tags, len(words), edges, nearest, query.asker, query.at, site, by_name(shared))
     return shared, site
 
 

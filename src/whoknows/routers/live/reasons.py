@@ -1,6 +1,7 @@
 """Why a person was chosen: the evidence that raised their score, the weightiest first."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -35,10 +36,15 @@ _UNITS = (
 )
 
 
+@lru_cache(8)
+def _evenly(count: int) -> np.ndarray:
+    return np.full(count, 1 / count, np.float32)
+
+
 def gains(network: Network, standard: np.ndarray, places: np.ndarray) -> np.ndarray:
     """How far each person's score falls when each kind of evidence is the shortlist's average."""
-    average = np.full(len(standard), 1 / len(standard), np.float32) @ standard
-    variants = (standard[places, None] - average) * _KEPT + average
+    average = _evenly(len(standard)) @ standard
+    variants = (standard.take(places, 0) - average)[:, None] * _KEPT + average
     scores = network.activations(variants.reshape(-1, len(NAMES)))[-1][:, SCORE]
     scores = scores.reshape(len(places), -1)
     return scores[:, :1] - scores[:, 1:]
@@ -54,7 +60,7 @@ def explain(
 ) -> list[list[str]]:
     """The reasons for each of the people at these places of the shortlist, at the real `now`."""
     everyone = []
-    quoted = listed.features.view(np.float32).reshape(-1, len(NAMES))[places[:, None], _QUOTED]
+    quoted = listed.features.take(places, 0).take(_QUOTED, 1)
     for own, counted, measured in zip(lifts.tolist(), facts.tolist(), quoted.tolist(), strict=True):
         case, lines = _Case(memory, now, *counted, *measured), list[str]()
         for lift, kind in sorted(zip(own, _KINDS, strict=True), reverse=True):

@@ -112,12 +112,13 @@ class LiveRouter(Router):
             )
             scores = outputs[:, SCORE].copy()
             places = choose(scores, listed.people, k, memory.people, None, exclude, only)
-            chances = probability(outputs[places, ANSWERS].astype(float))
+            best = outputs.take(places, 0).astype(float)
+            chances = probability(best[:, ANSWERS])
             now = memory.real_present(question.created_at)
             since, chosen = memory.clock.inner(now - RECENT_DAYS * DAY), listed.people[places]
             matches = listed.matches if reasons else listed.matches[:0]
             facts = facts_of(memory.engine.state, chosen, query.terms[: query.tags], matches, since)
-            people = self._experts(chosen, scores[places], chances, facts)
+            people = self._experts(chosen, best[:, SCORE], chances, facts)
             if reasons and people:
                 explained = explain(
                     memory, gains(self.network, standard, places), listed, places, facts, now

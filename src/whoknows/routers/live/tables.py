@@ -188,9 +188,3 @@ def grown(array: np.ndarray, rows: int) -> np.ndarray:
     larger = np.zeros((rows + rows // 2, *array.shape[1:]), array.dtype)
     larger[: len(array)].view(np.uint8)[:] = array.view(np.uint8)
     return larger
-
-
-def dense_rows(count: int, width: int = BUCKETS) -> np.ndarray:
-    """Rows of floats, not yet set. They start on a cache line, so no vector load straddles two."""
-    spare = np.empty(count * width + 16, np.float32)
-    return spare[-spare.ctypes.data % 64 // 4 :][: count * width].reshape(count, width)

@@ -14,7 +14,7 @@ from whoknows.routers.live.evidence import Evidence
 from whoknows.routers.live.matches import WIDE
 from whoknows.routers.live.probes import CONTRAST, OWN
 from whoknows.routers.live.profiles import HOURS, MONTHS, ONE, WEEK_HOURS, fetch_part
-from whoknows.routers.live.tables import BUCKETS, YEARS, dense_rows
+from whoknows.routers.live.tables import BUCKETS, YEARS
 
 #: In answers: for tags and for words, and for each window of hours.
 _PRIORS, _HOUR_PRIORS = (1.0, 3.0), (2.0, 8.0, 2.0, 2.0)
@@ -48,7 +48,7 @@ def describe_tastes(
 ) -> None:
     """Fill in the features of taste, for people whose other features are there already."""
     windows, count = _HOUR_WINDOWS[now // HOUR % WEEK_HOURS], len(places)
-    rows = dense_rows(count + SIGNALS + 1)
+    rows = np.empty((count + SIGNALS + 1, BUCKETS), np.float32)
     _describe_times(profiles, places, evidence.found, evidence.density, windows, rows[0], features)
     for part in range(2):
         _describe_part(
