@@ -1,7 +1,7 @@
 """A history as routers read it: arrays of dense codes in time order, with what was visible when."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 import polars as pl
@@ -58,32 +58,35 @@ class Timeline:
         source = history.questions
         if since is not None:
             source = source.filter(pl.col("created_at") >= pl.lit(since, TIME))
+        # As categories, authors and tags take four bytes each and need no joins.
+        authors, labels = pl.Categories.random(), pl.Categories.random()
+        author = pl.col("author").cast(pl.Categorical(authors))
         questions = _in_time_order(
-            source.select("id", "created_at", "author", "accepted_id", "accepted_at")
+            source.select("id", "created_at", author, "accepted_id", "accepted_at", _labels(labels))
         )
-        answers = _in_time_order(_timely(history.answers, questions))
+        tags, tag_start, tag_codes = _encode_tags(questions.drop_in_place("tags"))
+        answers = _in_time_order(_timely(history.answers.with_columns(author), questions))
         accepted, accepted_at = _marks(questions, answers)
         questions = questions.drop("accepted_id", "accepted_at")
-        people = _number_people(questions, answers, history.people)
-        tags, tag_start, tag_codes = _encode_tags(source, questions)
+        people, (asker, answerer) = _number_people([questions, answers], history.people)
         last_vote = history.votes.select(pl.col("at").dt.epoch("us").max()).collect().item()
         votes_until = -NEVER if last_vote is None else last_vote
         votes = _votes(history.votes, answers, votes_until)
         newest = (int(frame["at"][-1]) for frame in (questions, answers) if len(frame))
         return cls(
             now=max(newest, default=0) + 1,
-            people=Vocabulary.of(people["author"]),
+            people=people,
             tags=tags,
             question_ids=Vocabulary.of(questions["id"]),
             answer_ids=Vocabulary.of(answers["id"]),
             asked_at=questions["at"].to_numpy(),
-            asker=_authors(questions, people),
+            asker=asker,
             tag_start=tag_start,
             tag_codes=tag_codes,
             accepted=accepted,
             accepted_at=accepted_at,
             answered_at=answers["at"].to_numpy(),
-            answerer=_authors(answers, people),
+            answerer=answerer,
             answer_question=answers["question"].to_numpy(),
             scored=answers["score"].is_not_null().to_numpy(),
             vote_at=votes["at"].to_numpy(),
@@ -174,46 +177,56 @@ def _timely(answers: pl.LazyFrame, questions: pl.DataFrame) -> pl.LazyFrame:
 
 
 def _number_people(
-    questions: pl.DataFrame, answers: pl.DataFrame, people: pl.LazyFrame
-) -> pl.DataFrame:
-    return (
-        pl.concat([posts.lazy().select("author", "at") for posts in (questions, answers)])
+    posts: list[pl.DataFrame], people: pl.LazyFrame
+) -> tuple[Vocabulary, list[Codes]]:
+    """Everyone but the bots, in order of first appearance, and the author of each post."""
+    firsts = pl.concat(
+        rows.select("author", "at").filter(pl.col("author").is_first_distinct()) for rows in posts
+    )
+    ordered = (
+        firsts.lazy()
         .drop_nulls()
-        .group_by("author")
-        .agg(pl.col("at").min())
-        .join(people.filter("bot").select(author="id"), on="author", how="anti")
-        .sort("at", "author")
-        .select("author", code=pl.int_range(pl.len(), dtype=pl.Int32))
+        .select("at", name=pl.col("author").cast(pl.String), number=pl.col("author").to_physical())
+        .join(people.filter("bot").select(name="id"), on="name", how="anti")
+        .sort("at", "name")
+        .unique("number", keep="first", maintain_order=True)
         .collect()
     )
+    nobody = cast(int, firsts["author"].to_physical().max() or 0) + 1
+    codes = np.full(nobody + 1, UNKNOWN, np.int32)
+    codes[ordered["number"].to_numpy()] = np.arange(len(ordered))
+    numbers = (rows["author"].to_physical().fill_null(nobody).to_numpy() for rows in posts)
+    return Vocabulary.of(ordered["name"]), [codes[each] for each in numbers]
 
 
-def _authors(posts: pl.DataFrame, people: pl.DataFrame) -> Codes:
-    coded = posts.select("author").join(people, on="author", how="left", maintain_order="left")
-    return coded["code"].fill_null(UNKNOWN).to_numpy()
+def _labels(categories: pl.Categories) -> pl.Expr:
+    """A question's tags, with its category as one more."""
+    tags, category = pl.col("tags"), pl.col("category").str.strip_chars().str.to_lowercase()
+    extra = pl.when(~tags.list.contains(category)).then(category)
+    kind = pl.Categorical(categories)
+    return pl.concat_list(tags.cast(pl.List(kind)), extra.cast(kind))
 
 
-def _encode_tags(source: pl.LazyFrame, questions: pl.DataFrame) -> tuple[Vocabulary, Times, Codes]:
-    category = pl.col("category").str.strip_chars().str.to_lowercase()
-    listed = source.select("id", tag="tags").explode("tag")
-    extra = source.filter(~pl.col("tags").list.contains(category)).select("id", tag=category)
-    pairs = (
-        pl.concat([listed, extra])
-        .filter(pl.col("tag") != "")
-        .join(questions.lazy().select("id", "row"), on="id")
-        .select("row", pl.col("tag").cast(pl.Categorical(pl.Categories.random())))
-        .collect()
-    )
+def _encode_tags(labels: pl.Series) -> tuple[Vocabulary, Times, Codes]:
+    flat = labels.explode(empty_as_null=False)
+    kept = flat.to_frame().select(pl.first().ne("").fill_null(False)).to_series()
+    rows = np.repeat(np.arange(len(labels), dtype=np.int32), labels.list.len().to_numpy())
+    flat, rows = flat.filter(kept), rows[kept.to_numpy()]
+    first = flat.is_first_distinct()
     tags = (
-        pairs.group_by("tag")
-        .agg(pl.col("row").min())
-        .with_columns(alphabetical=pl.col("tag").cast(pl.String).rank("ordinal"))
+        pl.DataFrame({"tag": flat.filter(first), "row": rows[first.to_numpy()]})
+        .with_columns(alphabetical=pl.col("tag").cast(pl.String).rank("ordinal") - 1)
         .sort("row", "alphabetical")
-        .select("tag", "alphabetical", code=pl.int_range(pl.len(), dtype=pl.Int32))
     )
-    pairs = pairs.join(tags, on="tag").drop("tag").sort("row", "alphabetical")
-    sizes = np.bincount(pairs["row"].to_numpy(), minlength=len(questions))
-    return Vocabulary.of(tags["tag"]), np.append(0, sizes.cumsum()), pairs["code"].to_numpy()
+    numbers, alphabetical = tags["tag"].to_physical().to_numpy(), tags["alphabetical"].to_numpy()
+    rank = np.zeros(int(numbers.max(initial=0)) + 1, np.int64)
+    rank[numbers] = alphabetical
+    keys = rank[flat.to_physical().to_numpy()]
+    keys += rows.astype(np.int64) << 32
+    keys.sort(kind="stable")  # only each question's own tags are out of order
+    codes = alphabetical.argsort().astype(np.int32)[keys.astype(np.int32)]
+    sizes = np.bincount(rows, minlength=len(labels))
+    return Vocabulary.of(tags["tag"]), np.append(0, sizes.cumsum()), codes
 
 
 def _marks(questions: pl.DataFrame, answers: pl.DataFrame) -> tuple[Codes, Times]:

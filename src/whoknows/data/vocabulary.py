@@ -1,5 +1,6 @@
 """The id map: opaque strings outside, dense integers inside."""
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,8 +18,10 @@ class Vocabulary:
     them load from disk at once and cost no Python objects.
     """
 
-    def __init__(self, names: NDArray[np.bytes_], order: NDArray[np.intp]) -> None:
-        self._names, self._order = names, order
+    def __init__(self, names: NDArray[np.bytes_], order: NDArray[np.intp] | None = None) -> None:
+        self._names = names
+        if order is not None:
+            self._order = order
         self._added: list[str] = []
         #: The codes of the names added, and of the first ones looked up.
         self._codes: dict[str, int] = {}
@@ -30,7 +33,12 @@ class Vocabulary:
         array = np.empty(len(names), f"S{encoded.bin.size().max() or 1!s}")
         for start in range(0, len(names), _CHUNK):
             array[start : start + _CHUNK] = encoded.slice(start, _CHUNK).to_numpy()
-        return cls(array, encoded.arg_sort().to_numpy().astype(np.intp))
+        return cls(array)
+
+    @cached_property
+    def _order(self) -> NDArray[np.intp]:
+        # Ids mostly rise with time, and this sort is quick on what is nearly in order.
+        return self._names.argsort(kind="stable")
 
     def __len__(self) -> int:
         return len(self._names) + len(self._added)
@@ -71,8 +79,10 @@ class Vocabulary:
 
     def head(self, count: int) -> Self:
         """A vocabulary of the first `count` names."""
-        names, order = self.arrays().values()
-        return type(self)(names[:count], order if count >= len(names) else order[order < count])
+        if count == len(self._names) and not self._added:
+            return type(self)(self._names, vars(self).get("_order"))
+        names = self.arrays()["names"] if self._added else self._names
+        return type(self)(names[:count])
 
     def arrays(self, prefix: str = "") -> dict[str, np.ndarray]:
         """The arrays to save; `from_arrays` reads them back."""

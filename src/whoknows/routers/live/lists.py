@@ -69,6 +69,8 @@ def replayed(
     replay = Replay(timeline)
     if frozen_at is not None:
         replay.freeze(replay.clock.inner(frozen_at))
+    elif rows:
+        replay.approach(int(replay.engine.state.questions[rows.start]["at"]))
     for row in rows:
         query = stored_query(replay.engine, meanings, row)
         if frozen_at is None:

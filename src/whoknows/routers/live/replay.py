@@ -42,16 +42,23 @@ class Replay:
 
     def freeze(self, time: int) -> None:
         """Take in all before `time`, and no later mark or vote however far the horizon moves."""
-        self.until(time)
+        self.approach(time)
         self.engine.tally["reveals"] = self.engine.tally["next_reveal"]
 
-    def finish(self) -> None:
-        """Take in the whole timeline, showing progress."""
+    def approach(self, time: int) -> None:
+        """As `until`, for a long way: it shows progress, and frees the votes that it has passed."""
+        tally = self.engine.tally
         with progress("Learning who knows what", self._questions) as advance:
-            for time in self._milestones:
-                self.until(self.clock.inner(time))
+            for milestone in map(self.clock.inner, self._milestones):
+                self.until(min(milestone, time))
+                if 3 * tally["next_reveal"] > tally["reveals"]:
+                    self.engine.drop_old_reveals()
                 advance(_CHUNK)
-        self.until(self.clock.inner(self._now))
+        self.until(time)
+
+    def finish(self) -> None:
+        """Take in the whole timeline."""
+        self.approach(self.clock.inner(self._now))
         self.engine.drop_old_reveals()
         self.engine.trim(self._questions, self._answers, self._people)
 
