@@ -210,7 +210,7 @@ class Community:
         """Do now what would slow the first questions: build or read the state, and compile."""
         self.recommend(Question(title="A first question"))
         with self._live() as live:
-            live.memory.engine.page_in()
+            live.warm_up()
 
     def checkpoint(self) -> None:
         """Save the router's state if many posts have arrived, so that the next start is quick."""

@@ -1,5 +1,6 @@
 """Which ids the bulk tables may hold, so that a new post is known to be new without a scan."""
 
+import threading
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -12,16 +13,20 @@ class ImportedIds:
     def __init__(self, rows: Callable[[], pl.LazyFrame]) -> None:
         self._rows, self._asked = rows, False
         self._hashes: np.ndarray | None = None
+        self._building = threading.Lock()
 
     def possible(self, ids: Sequence[str]) -> list[str]:
         """These ids, less nearly all that the table lacks."""
-        if self._hashes is None:
-            # A command that looks only once is better off with its scan.
-            if not self._asked:
-                self._asked = True
-                return list(ids)
-            hashed = self._rows().select(pl.col("id").hash().cast(pl.UInt32, wrap_numerical=True))
-            self._hashes = np.sort(hashed.collect(engine="streaming").to_series().to_numpy())
+        # A command that looks only once is better off with its scan.
+        if not self._asked:
+            self._asked = True
+            return list(ids)
+        with self._building:
+            if self._hashes is None:
+                hashed = self._rows().select(
+                    pl.col("id").hash().cast(pl.UInt32, wrap_numerical=True)
+                )
+                self._hashes = np.sort(hashed.collect(engine="streaming").to_series().to_numpy())
         if not len(self._hashes):
             return []
         wanted = pl.Series(ids, dtype=pl.String).hash().to_numpy().astype(np.uint32)

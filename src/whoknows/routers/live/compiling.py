@@ -12,6 +12,8 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+#: The bytes that the processor fetches from memory at once.
+LINE = 64
 #: Inside a kernel, Python's and NumPy's integers are one type, which annotations cannot say.
 Compiled = Callable[..., Any]
 

@@ -9,6 +9,12 @@ _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 @inner
+def cell_key(answerer: int, term: int) -> int:
+    """The key of one answerer's cell for one tag."""
+    return (np.int64(answerer) << 32) | term  # type: ignore[return-value]
+
+
+@inner
 def scatter(key: int, slots: int) -> int:
     """Where a key's search starts among a power of two of slots."""
     mixed = np.uint64(key)

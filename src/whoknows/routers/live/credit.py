@@ -8,7 +8,8 @@ from whoknows.data.timeline import VISIBILITY_LAG
 from whoknows.data.times import DAY, HOUR, NEVER, SECOND
 from whoknows.routers.live import tables as t
 from whoknows.routers.live.compiling import inner, kernel, patient
-from whoknows.routers.live.containers import insert, remove, scatter, slot_of
+from whoknows.routers.live.containers import cell_key, insert, remove, scatter, slot_of
+from whoknows.routers.live.foresight import foresee_answers, foresee_questions
 from whoknows.routers.live.tables import NONE, SITE, State
 
 #: The most cells, and list entries beyond the longest list's, that one post can need.
@@ -17,12 +18,6 @@ ENTRIES_PER_POST = t.MAX_TERMS * t.TERM_LIST_LIMIT
 WORK = t.SUMS + t.SPANS
 
 ADD_QUESTION, DROP_QUESTION, ADD_ANSWER, DROP_ANSWER, REPLAY, LOOK = range(6)
-
-
-@inner
-def cell_key(answerer: int, term: int) -> int:
-    """The key of one answerer's cell for one tag."""
-    return (np.int64(answerer) << 32) | term  # type: ignore[return-value]
 
 
 @inner
@@ -310,8 +305,12 @@ def apply(
             at = min(asked, answered, target)
             if at == target:
                 step = LOOK
+            elif asked == at:
+                step, row = ADD_QUESTION, question
+                foresee_questions(state, question, questions)
             else:
-                step, row = (ADD_QUESTION, question) if asked == at else (ADD_ANSWER, answer)
+                step, row = ADD_ANSWER, answer
+                foresee_answers(state, answer, answers)
         if action >= REPLAY:
             _look_from(state, at, work)
         if step == LOOK:

@@ -3,8 +3,7 @@
 import numpy as np
 
 from whoknows.routers.live.compiling import kernel
-from whoknows.routers.live.containers import from_end, slot_of
-from whoknows.routers.live.credit import cell_key
+from whoknows.routers.live.containers import cell_key, from_end, slot_of
 from whoknows.routers.live.tables import NONE, State
 
 _LEAST_NEARNESS = 0.6

@@ -6,7 +6,7 @@ It depends on nothing but those posts, so it holds until one of them changes.
 import numpy as np
 
 from whoknows.data.times import DAY, HOUR, NEVER
-from whoknows.routers.live.compiling import inner, kernel, prefetch
+from whoknows.routers.live.compiling import LINE, inner, kernel, prefetch
 from whoknows.routers.live.containers import from_end
 from whoknows.routers.live.credit import month_of
 from whoknows.routers.live.tables import ANSWERER, BUCKETS, State, grown
@@ -38,7 +38,7 @@ _PROFILE = np.dtype(
         ("counts", "u2", 4 * BUCKETS),
     ]
 )
-_LINE, _ANSWERER_SIZE = 64, ANSWERER.itemsize
+_ANSWERER_SIZE = ANSWERER.itemsize
 _COUNTS_START = _PROFILE.itemsize - _PROFILE["counts"].itemsize
 
 
@@ -62,7 +62,7 @@ class Profiles:
 @inner
 def fetch_part(cache: np.ndarray, place: int, part: int) -> None:
     """Start to fetch one part of a profile's counts."""
-    for offset in range(0, 2 * BUCKETS + 1, _LINE):
+    for offset in range(0, 2 * BUCKETS + 1, LINE):
         prefetch(cache, place, _COUNTS_START + 2 * BUCKETS * part + offset)
 
 
@@ -108,9 +108,9 @@ def _refresh(
     """Draw each profile that is missing or out of date. `ring` counts queries and places given."""
     ring[0] += 1
     for answerer in answerers:
-        for offset in range(0, _COUNTS_START, _LINE):
+        for offset in range(0, _COUNTS_START, LINE):
             prefetch(cache, place_of[answerer], offset)
-        for offset in range(0, _ANSWERER_SIZE, _LINE):
+        for offset in range(0, _ANSWERER_SIZE, LINE):
             prefetch(state.answerers, answerer, offset)
     for answerer in answerers:
         profile = cache[place_of[answerer]]

@@ -17,7 +17,7 @@ from whoknows.progress import progress
 from whoknows.routers.base import RUN_DEPTH, Expert, Router, Routing, Run
 from whoknows.routers.live.encoder import sentence
 from whoknows.routers.live.facts import facts_of
-from whoknows.routers.live.lists import NOBODY, SHORTLIST, replayed, shortlist
+from whoknows.routers.live.lists import NOBODY, SHORTLIST, replayed, shortlist, stored_query
 from whoknows.routers.live.meanings import Meanings
 from whoknows.routers.live.memory import Memory
 from whoknows.routers.live.network import ANSWERS, SCORE, Network, probability
@@ -28,6 +28,8 @@ from whoknows.routers.live.tables import NONE, STRANGER
 from whoknows.routers.live.words import traits
 from whoknows.routers.ranking import choose, known_codes, top_k, unknown_tag_notices
 from whoknows.store.models import load_model, save_model
+
+_WARMING = 200
 
 
 class LiveRouter(Router):
@@ -75,6 +77,15 @@ class LiveRouter(Router):
         if self.meanings is not None and isinstance(record, Question):
             row = self.memory.question_ids.code(record.id)
             self.meanings.put(row, sentence(record.title, record.body))
+
+    def warm_up(self) -> None:
+        """Read the state into memory, and cache the profiles that the newest questions needed."""
+        engine = self.memory.engine
+        engine.page_in()
+        for row in range(len(self.memory.question_ids))[-_WARMING:]:
+            shortlist(
+                engine, None, stored_query(engine, None, row)._replace(at=self.memory.present())
+            )
 
     def query(self, question: Question) -> Query:
         """A question in the engine's numbers, asked no earlier than the newest post."""

@@ -8,8 +8,8 @@ import numpy as np
 from whoknows.data.times import DAY
 from whoknows.routers.live import tables as t
 from whoknows.routers.live.compiling import inner, kernel, prefetch
-from whoknows.routers.live.containers import scatter, slot_of
-from whoknows.routers.live.credit import cell_key, decay
+from whoknows.routers.live.containers import cell_key, scatter, slot_of
+from whoknows.routers.live.credit import decay
 
 _PRIOR = 5.0
 _CELL_END = t.CELL.itemsize - 1
