@@ -3,11 +3,10 @@
     python benchmarks/live_accuracy.py DATA [--retrain]
 
 With --retrain it instead trains weights without each site, and without each group of features.
-Those are single, briefly trained networks, to be compared with the row "one network".
+Those are single networks, to be compared with the row "one network".
 """
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from live_sites import WINDOWS, Site, site_parser, sites
@@ -17,6 +16,7 @@ from whoknows.data.timeline import Timeline
 from whoknows.evaluation.comparison import compare
 from whoknows.evaluation.training import plain_weights
 from whoknows.metrics.ranks import reciprocal_ranks
+from whoknows.parallel import parallel_map
 from whoknows.routers.base import RUN_DEPTH
 from whoknows.routers.live.lists import replayed, shortlist
 from whoknows.routers.live.network import SCORE, Network
@@ -27,11 +27,11 @@ ABLATIONS = {
     "recent activity": ("activity",),
     "counts by tag": ("tags",),
     "similar questions": ("similar",),
+    "tastes and peers": ("tastes",),
     "marks and scores": ("marks", "scores"),
     "time of day": ("clock",),
     "the asker": ("asker",),
 }
-SHORT_TRAINING = 7_000
 LACKS = {"tags": ["tags", "category"], "text": ["title", "body"]}
 
 
@@ -85,18 +85,14 @@ def as_shipped(every: list[Site]) -> None:
 
 
 def retrained(every: list[Site]) -> None:
-    train = partial(plain_weights, steps=SHORT_TRAINING)
     lessons, scorers = [site.lesson() for site in every], [scorer(site) for site in every]
-    network = train(lessons)
-    row("one network", [mrr(network) for mrr in scorers])
+    blind = {"one network": ()} | {f"without {k}": groups for k, groups in ABLATIONS.items()}
+    networks = parallel_map(lambda groups: plain_weights(lessons, without=groups), blind.values())
+    for label, network in zip(blind, networks, strict=True):
+        row(label, [mrr(network) for mrr in scorers])
     others = [[each for each in lessons if each is not own] for own in lessons]
-    row(
-        "site left out",
-        [mrr(train(rest)) for mrr, rest in zip(scorers, others, strict=True)],
-    )
-    for label, groups in ABLATIONS.items():
-        network = train(lessons, without=groups)
-        row(f"without {label}", [mrr(network) for mrr in scorers])
+    pairs = zip(scorers, parallel_map(plain_weights, others), strict=True)
+    row("site left out", [mrr(network) for mrr, network in pairs])
 
 
 if __name__ == "__main__":

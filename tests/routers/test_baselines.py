@@ -98,3 +98,9 @@ def test_a_router_must_be_fitted_and_of_the_saved_kind(timeline, tmp_path):
     create_router("zscore").fit(timeline).save(tmp_path)
     with pytest.raises(WhoknowsError, match="not a recent router"):
         create_router("recent").load(tmp_path)
+
+
+def test_recent_keeps_its_order_centuries_after_the_last_post():
+    timeline = community((1, "x", "a", 0), (80, "x", "b", 0)).before(micros("9999-12-31"))
+    late = scores("recent", timeline)
+    assert late["b"] > late["a"] > 0

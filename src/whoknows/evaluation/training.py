@@ -73,17 +73,12 @@ def lesson(site: str | None, timeline: Timeline, meanings: Meanings | None = Non
     return Lesson(made, _origin(site, timeline))
 
 
-def plain_weights(
-    lessons: Sequence[Lesson],
-    seed: int = 0,
-    without: Sequence[str] = (),
-    steps: int = Schedule.steps,
-) -> Network:
+def plain_weights(lessons: Sequence[Lesson], seed: int = 0, without: Sequence[str] = ()) -> Network:
     """One network trained from nothing on several sites, blind to the feature groups `without`."""
     sites = [site for each in lessons for site in each.examples]
     start = untrained(sites, _TEACHER_LAYERS, seed)
     start.ignore(np.isin(GROUP_OF, without))
-    return learn(start, sites, Schedule(steps), seed)
+    return learn(start, sites, Schedule(), seed)
 
 
 def shared_weights(lessons: Sequence[Lesson], embeddings: str | None = None) -> Network:

@@ -19,6 +19,9 @@ from whoknows.routers.batch import (
     empty_lists,
 )
 
+#: Fading stops here, which keeps the order when a question comes years after the last post.
+_MOST_HALVINGS = 100
+
 
 class RecentSettings(Settings):
     """How fast an answer fades."""
@@ -41,6 +44,7 @@ class RecentRouter(BatchRouter):
     def _learn(self, timeline: Timeline, eligible: Flags) -> Arrays:
         known = timeline.answerer != UNKNOWN
         ages = (timeline.now - timeline.answered_at[known]) / self._half_life
+        ages -= max(ages[-1] - _MOST_HALVINGS, 0) if len(ages) else 0
         counts = np.bincount(timeline.answerer[known], np.exp2(-ages), len(eligible))
         return {"overall": np.where(eligible, counts, -np.inf)}
 
@@ -51,8 +55,7 @@ class RecentRouter(BatchRouter):
     def _score(self, question: Question) -> tuple[np.ndarray, list[str]]:
         now = self.trained[1]
         idle = 0 if question.created_at is None else max(micros(question.created_at) - now, 0)
-        # The floor keeps the order when a question comes years after the last post.
-        return self.arrays["overall"] * 2.0 ** -min(idle / self._half_life, 100), []
+        return self.arrays["overall"] * 2.0 ** -min(idle / self._half_life, _MOST_HALVINGS), []
 
     def _reasons(self, person: int, question: Question) -> list[str]:
         count, days = self.arrays["overall"][person], self.settings.half_life_days

@@ -10,6 +10,7 @@ from whoknows.data.timeline import Timeline
 from whoknows.data.times import micros
 from whoknows.evaluation.comparison import compare
 from whoknows.evaluation.protocols import Trial
+from whoknows.routers.live.lookups import feed
 from whoknows.routers.live.router import LiveRouter
 from whoknows.routers.registry import create_router
 
@@ -121,3 +122,18 @@ def test_the_shipped_weights_beat_counting_recent_answers(history, lacking):
     runs = {"live": trial.run(LiveRouter()), "recent": trial.run(create_router("recent"))}
     mrr = dict(compare(trial, runs).select("model", "mrr").rows())
     assert mrr["live"] > 1.05 * mrr["recent"]
+
+
+def test_a_persons_chance_is_the_same_however_they_are_asked_for(fitted):
+    crowd = {f"p{n}": {"tags": ["busy", f"t{n % 9}"], "title": f"w{n % 13}x"} for n in range(300)}
+    router, at = fitted(specialists(crowd, rounds=2)), START + timedelta(days=3)
+    question = Question(id="new", title="w1x", tags=["busy", "t1"], created_at=at)
+    router.observe(question)
+    everyone = {expert.id: expert.probability for expert in router.route(question, 300).people}
+    first, *_, last = everyone
+    for people in (router.route(question, 5).people, router.route(question, only=[last]).people):
+        assert [e.probability for e in people] == pytest.approx(
+            [everyone[e.id] for e in people], rel=1e-4
+        )
+    for person in (first, last):
+        assert dict(feed(router, person, 9, 1))["new"] == pytest.approx(everyone[person], rel=1e-3)

@@ -12,6 +12,8 @@ from whoknows.routers.live.matches import NARROW, WEIGHINGS, WIDE, Matches
 from whoknows.routers.live.query import Query
 from whoknows.routers.live.tables import BUCKETS, NONE, SITE, State
 
+#: Everyone is measured against this many of the most promising, however many more are listed.
+SHORTLIST = 128
 _SITE_READ, _ASKER_READ, _MOST_FROM_ASKER = 512, 32, 256
 _MOST_INSIDE = np.float32(1.5)
 
@@ -49,7 +51,7 @@ class Evidence(NamedTuple):
 def gather(
     state: State, query: Query, matches: Matches, size: int, wanted: np.ndarray, places: np.ndarray
 ) -> Evidence:
-    """The distinct answerers `wanted`, and then the `size` most promising others."""
+    """The `size` most promising answerers in order, then any others of the distinct `wanted`."""
     most = len(wanted) + _SITE_READ + _MOST_FROM_ASKER + _ASKER_READ + len(matches.answers)
     most = min(most, int(state.tally[0]["answerers"])) + 2
     answerers, found = np.empty(most, np.int32), np.empty(most, _EVIDENCE)
@@ -58,8 +60,11 @@ def gather(
     used = _weigh_matches(matches.answers, matches.edges, places, answerers, used, found, density)
     asker = state.answerer_of[query.asker] if query.asker >= 0 else SITE
     lateness = np.empty(used, np.float32)
-    able = _sum_up(found[:used], answerers, len(wanted), asker, lateness, density, state.monthly)
-    chosen = lateness.argsort()[: min(size + len(wanted), able)]
+    able = _sum_up(found[:used], answerers, asker, lateness, density, state.monthly)
+    order = lateness.argsort()[:able]
+    chosen, rest = order[:size], order[size:]
+    if len(wanted):
+        chosen = np.append(chosen, rest[rest <= len(wanted)])
     return Evidence(answerers[chosen], found.take(chosen), found[:1], density)
 
 
@@ -153,7 +158,6 @@ def _weigh_matches(
 def _sum_up(
     found: np.ndarray,
     answerers: np.ndarray,
-    wanted: int,
     asker: int,
     lateness: np.ndarray,
     density: np.ndarray,
@@ -183,5 +187,5 @@ def _sum_up(
         if row == 0 or answerers[row] == asker:
             lateness[row] = np.inf
         else:
-            lateness[row], able = -np.inf if row <= wanted else -own["promise"], able + 1
+            lateness[row], able = -own["promise"], able + 1
     return able

@@ -16,6 +16,7 @@ from whoknows.routers.live.record_features import days_since, describe_records
 from whoknows.routers.live.tables import State
 from whoknows.routers.live.tag_features import describe_tags
 from whoknows.routers.live.tastes import describe_tastes
+from whoknows.routers.live.time_features import describe_times
 
 _LOOK_BACK = (0, 1, 2, 5, 11)
 
@@ -37,7 +38,8 @@ def describe(
         *profiles, evidence.found, evidence.total, probes, len(matches.nearest), query.at, features
     )
     describe_tags(state, evidence.answerers, matches.tags, site, query.at, features)
-    describe_tastes(*profiles, evidence, probes, query.at, features)
+    describe_times(*profiles, evidence, query.at, features)
+    describe_tastes(*profiles, probes, features)
     return records["person"].copy(), matrix
 
 
@@ -54,11 +56,8 @@ def _describe_presence(profile: np.void, now: int, row: np.void) -> None:
         same_hour += lately / (1 + off * off)
         this_week += apart * lately * lately
         this_season += apart * 60 / (60 + days)
-    row["same_hour"], row["active_days"][0], row["active_days"][1] = (
-        same_hour,
-        this_week,
-        this_season,
-    )
+    row["same_hour"] = same_hour
+    row["active_days"][0], row["active_days"][1] = this_week, this_season
     row["overdue"][0] = row["days_since"][0] * row["answers"][t.MONTH] / 30
     row["overdue"][1] = row["days_since"][0] * row["answers"][t.YEARS] / 720
     row["total"], row["asked"] = profile["answers"], profile["questions"]

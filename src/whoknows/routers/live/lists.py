@@ -8,14 +8,13 @@ import numpy as np
 from whoknows.data.timeline import Timeline
 from whoknows.routers.live.columns import as_inputs, by_name
 from whoknows.routers.live.engine import Engine
-from whoknows.routers.live.evidence import gather
+from whoknows.routers.live.evidence import SHORTLIST, gather
 from whoknows.routers.live.features import describe
 from whoknows.routers.live.matches import find_matches
 from whoknows.routers.live.meanings import Meanings
 from whoknows.routers.live.query import Query
 from whoknows.routers.live.replay import Replay
 
-SHORTLIST = 128
 NOBODY = np.empty(0, np.int32)
 
 
@@ -33,10 +32,13 @@ def shortlist(
     engine: Engine,
     meanings: Meanings | None,
     query: Query,
-    size: int = SHORTLIST,
+    least: int = 0,
     wanted: np.ndarray = NOBODY,
 ) -> Shortlist:
-    """The one way that features are made. `wanted` people are included if they have answered."""
+    """The one way that features are made.
+
+    The list has `least` people if that many are found, and those `wanted` if they have answered.
+    """
     engine.look_from(query.at)
     state, scratch = engine.state, engine.scratch
     scratch.fit(state)
@@ -44,7 +46,7 @@ def shortlist(
         wanted = state.answerer_of[wanted]
         wanted = wanted[state.answered_lists["size"][wanted] > 0]
     matches = find_matches(state, query, scratch.answer_places)
-    evidence = gather(state, query, matches, size, wanted, scratch.answerer_places)
+    evidence = gather(state, query, matches, max(least, SHORTLIST), wanted, scratch.answerer_places)
     profiles = scratch.profiles.of(state, evidence.answerers)
     people, features = describe(state, query, matches, evidence, profiles)
     if meanings is not None and query.vector is not None:

@@ -17,7 +17,7 @@ from whoknows.routers.live.tables import NONE, SITE, tag_keys
 
 _COVERAGE_DAYS = 180
 #: A feed scores this many open questions: half by the person's tags, half the newest.
-_FEED_SCORED = 400
+_FEED_SCORED = 300
 _SEASON_SUM = t.CELL_SPANS.tolist().index(t.SEASON)
 
 
@@ -146,7 +146,8 @@ def feed(router: LiveRouter, person: str, k: int, days: float) -> list[tuple[str
     for row in rows.tolist():
         query = stored_query(engine, router.meanings, row)._replace(at=now)
         with memory.without(row):
-            inputs.append(shortlist(engine, router.meanings, query, 0, code).inputs)
+            listed = shortlist(engine, router.meanings, query, wanted=code)
+        inputs.append(listed.inputs[listed.people == code])
     chances = probability(router.network(np.concatenate(inputs))[:, ANSWERS].astype(float))
     best = np.argsort(-chances, kind="stable")[:k]
     return [(memory.question_ids.name(rows[place]), float(chances[place])) for place in best]

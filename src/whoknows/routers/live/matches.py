@@ -150,7 +150,7 @@ def _read_lists(
     for place in range(used):
         answer, match = answers[np.uintp(rows[place])], matches[place]
         match["answer"], match["answerer"] = rows[place], answer["answerer"]
-        match["days"], match["won"] = (now - answer["at"]) / DAY, answer["won"]
+        match["days"], match["won"] = max(now - answer["at"], 0) / DAY, answer["won"]
         match["month"] = month_of(answer["at"])
         match["tags"] *= _ROOT[len(tags)] * _INVERSE_ROOT[max(len(tags), answer["tags"])]
         longer = max(len(words), answer["words"])

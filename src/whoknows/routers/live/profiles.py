@@ -6,7 +6,7 @@ It depends on nothing but those posts, so it holds until one of them changes.
 import numpy as np
 
 from whoknows.data.times import DAY, HOUR, NEVER
-from whoknows.routers.live.compiling import LINE, inner, kernel, prefetch
+from whoknows.routers.live.compiling import LINE, dense, inner, kernel, prefetch
 from whoknows.routers.live.containers import from_end
 from whoknows.routers.live.credit import month_of
 from whoknows.routers.live.tables import ANSWERER, BUCKETS, State, grown
@@ -18,7 +18,7 @@ WEEK_HOURS = 168
 LATEST, OWN_QUESTIONS, OWN_TERMS = 12, 4, 12
 #: Except by month, the newest answer counts this much, and one that is `_HALVED` older half of it.
 ONE, _HALVED = 32, 720 * DAY
-_READ = 512
+_READ, _AHEAD = 512, 4
 _MOST_CACHED = 1 << 16
 _LONG_AGO = -NEVER // 2
 
@@ -59,11 +59,17 @@ class Profiles:
         return self._cache, self._place_of[answerers]
 
 
-@inner
-def fetch_part(cache: np.ndarray, place: int, part: int) -> None:
-    """Start to fetch one part of a profile's counts."""
+@dense
+def read_part(
+    cache: np.ndarray, places: np.ndarray, person: int, part: int, row: np.ndarray
+) -> None:
+    """Copy one part of a person's counts to a row of floats, and start to fetch a later one's."""
+    later = places[min(person + _AHEAD, len(places) - 1)]
     for offset in range(0, 2 * BUCKETS + 1, LINE):
-        prefetch(cache, place, _COUNTS_START + 2 * BUCKETS * part + offset)
+        prefetch(cache, later, _COUNTS_START + 2 * BUCKETS * part + offset)
+    counts = cache[places[person]]["counts"][part * BUCKETS :]
+    for place in range(BUCKETS):
+        row[place] = np.float32(np.int32(counts[place]))
 
 
 @inner
@@ -89,10 +95,8 @@ def _draw_answers(state: State, head: np.void, profile: np.void) -> None:
     for back in range(read):
         answer = answers[from_end(entries, head, back)]
         question = state.questions[answer["question"]]
-        weight, start = (
-            int(ONE * _HALVED / (_HALVED + times[0] - answer["at"])),
-            question["terms"],
-        )
+        weight = int(ONE * _HALVED / (_HALVED + times[0] - answer["at"]))
+        start = question["terms"]
         counts[HOURS * BUCKETS + question["at"] // HOUR % WEEK_HOURS] += weight
         for term in state.question_terms[start : start + question["tags"] + question["words"]]:
             counts[np.uintp(state.terms[np.uintp(term)]["bucket"])] += weight

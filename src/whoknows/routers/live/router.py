@@ -17,7 +17,7 @@ from whoknows.progress import progress
 from whoknows.routers.base import RUN_DEPTH, Expert, Router, Routing, Run
 from whoknows.routers.live.encoder import sentence
 from whoknows.routers.live.facts import facts_of
-from whoknows.routers.live.lists import NOBODY, SHORTLIST, replayed, shortlist, stored_query
+from whoknows.routers.live.lists import NOBODY, replayed, shortlist, stored_query
 from whoknows.routers.live.meanings import Meanings
 from whoknows.routers.live.memory import Memory
 from whoknows.routers.live.network import ANSWERS, SCORE, Network, probability
@@ -116,14 +116,11 @@ class LiveRouter(Router):
         row = memory.question_ids.code(question.id)
         wanted = NOBODY if only is None else known_codes(only, memory.people)
         with nullcontext() if row == NONE else memory.without(row):
-            size = max(SHORTLIST, k + len(exclude))
-            listed = shortlist(memory.engine, self.meanings, query, size, wanted)
-            standard, *_, outputs = self.network.activations(
-                self.network.standardise(listed.inputs)
-            )
-            scores = outputs[:, SCORE].copy()
+            listed = shortlist(memory.engine, self.meanings, query, k + len(exclude), wanted)
+            layers = self.network.activations(self.network.standardise(listed.inputs))
+            scores = layers[-1][:, SCORE].copy()
             places = choose(scores, listed.people, k, memory.people, None, exclude, only)
-            best = outputs.take(places, 0).astype(float)
+            best = layers[-1].take(places, 0).astype(float)
             chances = probability(best[:, ANSWERS])
             now = memory.real_present(question.created_at)
             since, chosen = memory.clock.inner(now - RECENT_DAYS * DAY), listed.people[places]
@@ -131,9 +128,8 @@ class LiveRouter(Router):
             facts = facts_of(memory.engine.state, chosen, query.terms[: query.tags], matches, since)
             people = self._experts(chosen, best[:, SCORE], chances, facts)
             if reasons and people:
-                explained = explain(
-                    memory, gains(self.network, standard, places), listed, places, facts, now
-                )
+                lifts = gains(self.network, layers[0], places)
+                explained = explain(memory, lifts, listed, places, facts, now)
                 for expert, lines in zip(people, explained, strict=True):
                     expert.reasons = lines
         notices = (
@@ -176,11 +172,11 @@ class LiveRouter(Router):
         rows, meanings = timeline.window(start, until), self.meanings_of(timeline)
         people = np.full((len(rows), depth), NONE, np.int32)
         scores, chances = np.zeros((2, len(rows), depth), np.float32)
-        best, size = np.empty(depth, np.int32), max(SHORTLIST, depth)
+        best = np.empty(depth, np.int32)
         with progress("Replaying questions", len(rows)) as advance:
             questions = replayed(timeline, meanings, rows, start if frozen else None)
             for row, (engine, query) in enumerate(questions):
-                listed = shortlist(engine, meanings, query, size)
+                listed = shortlist(engine, meanings, query, depth)
                 outputs = self.network(listed.inputs)
                 merit = outputs[:, SCORE].copy()
                 if candidates is not None:
