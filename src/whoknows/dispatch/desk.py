@@ -45,11 +45,12 @@ class Desk:
     def standings(self, ids: Collection[str]) -> dict[str, Standing]:
         """The standing of each of these people, as it is at this moment."""
         addresses, preferences = self.contacts.of(ids), self.preferences.of(ids)
+        erased = self.workspace.forgotten.among(ids)
         return {
             key: Standing(
                 Contact(id=key, handle=person.handle, name=person.name, **addresses.get(key, {})),
                 preferences.get(key) or Preference(),
-                person.bot or key in self.workspace.forgotten,
+                person.bot or key in erased,
             )
             for key, person in self.directory.people(ids).items()
         }

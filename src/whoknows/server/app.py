@@ -1,6 +1,7 @@
 """The ASGI application."""
 
 import sqlite3
+from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
@@ -11,6 +12,7 @@ from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from whoknows.api.service import Service
 from whoknows.errors import WhoknowsError
@@ -31,9 +33,18 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {
 _MOST_COMPLAINTS = 3
 
 
+class _Fronted(FastAPI):
+    """Requests meet `front` first. Middleware would come after several layers of FastAPI's own."""
+
+    front: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self.front(scope, receive, send)
+
+
 def create_app(service: Service, token: str) -> FastAPI:
     """The API and the pages over a service. It starts none of the service's background work."""
-    app = FastAPI(
+    app = _Fronted(
         title="whoknows",
         summary="Routes each new question to the few people most likely to answer it well.",
         version=version("whoknows"),
@@ -48,11 +59,8 @@ def create_app(service: Service, token: str) -> FastAPI:
     for module in (webhooks, links, sign_in, pages):
         app.include_router(module.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=str(files("whoknows.server.web") / "static")))
-    app.add_middleware(Express, community=service.community)
-    # The last to be added is the first to see a request.
-    app.add_middleware(
-        Guard, access=access, metrics=metrics, server=lambda: service.settings.server
-    )
+    express = Express(partial(FastAPI.__call__, app), service.community)
+    app.front = Guard(express, access, metrics, lambda: service.settings.server)
     failures = (WhoknowsError, RequestValidationError, HTTPException, ClientDisconnect)
     for failure in (*failures, sqlite3.OperationalError):
         app.add_exception_handler(failure, _explain)

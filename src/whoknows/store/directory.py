@@ -26,7 +26,8 @@ class Directory:
         imported = self._imported[1]
         if missing := [person for person in ids if person not in imported]:
             imported.update(dict.fromkeys(missing) | self._workspace.get_many("person", missing))
-        found = {one: self._workspace.journal.get("person", one) or imported[one] for one in ids}
+        live = self._workspace.journal.get_many("person", ids)
+        found = {one: live.get(one) or imported[one] for one in ids}
         return {
             key: one if isinstance(one, Person) else Person(id=key) for key, one in found.items()
         }

@@ -1,5 +1,7 @@
 """People who asked to be erased, and how they are kept out of everything that is stored."""
 
+import json
+from collections.abc import Iterable
 from dataclasses import replace
 
 import polars as pl
@@ -23,6 +25,11 @@ class Forgotten:
     def __contains__(self, person: str | None) -> bool:
         query = "SELECT 1 FROM forgotten WHERE id = ?"
         return self._database.execute(query, (person,)).fetchone() is not None
+
+    def among(self, people: Iterable[str]) -> set[str]:
+        """Those of these people who were erased."""
+        query = "SELECT id FROM forgotten WHERE id IN (SELECT value FROM json_each(?))"
+        return {row[0] for row in self._database.execute(query, (json.dumps(list(people)),))}
 
     def scrub(self, history: History) -> History:
         """A history without the erased people."""

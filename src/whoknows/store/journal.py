@@ -61,10 +61,16 @@ class Journal:
 
     def get(self, kind: Kind, post_id: str) -> Record | None:
         """The record with this id, its deletion, or None if it never arrived live."""
-        row = self._database.execute(
-            "SELECT kind, id, record FROM journal WHERE kind = ? AND id = ?", (kind, post_id)
-        ).fetchone()
-        return _record(*row) if row else None
+        return self.get_many(kind, [post_id]).get(post_id)
+
+    def get_many(self, kind: Kind, ids: Iterable[str]) -> dict[str, Record]:
+        """The records or deletions of those of these ids that arrived live."""
+        rows = self._database.execute(
+            """SELECT id, record FROM journal
+            WHERE kind = ? AND id IN (SELECT value FROM json_each(?))""",
+            (kind, json.dumps(list(ids))),
+        )
+        return {post_id: _record(kind, post_id, content) for post_id, content in rows}
 
     def answers_to(self, question_id: str) -> list[Answer]:
         """The live answers to a question."""

@@ -132,9 +132,10 @@ class Workspace:
 
     def get_many(self, kind: Kind, ids: Iterable[str]) -> dict[str, Question | Answer | Person]:
         """Those of these questions, answers or people that exist, by id."""
-        live = {post_id: self.journal.get(kind, post_id) for post_id in ids}
-        found = {i: r for i, r in live.items() if r is not None and not isinstance(r, Deletion)}
-        others = [post_id for post_id, record in live.items() if record is None]
+        wanted = list(ids)
+        live = self.journal.get_many(kind, wanted)
+        found = {i: r for i, r in live.items() if not isinstance(r, Deletion)}
+        others = [post_id for post_id in wanted if post_id not in live]
         if others := others and self._imported_ids(kind).possible(others):
             rows = self.bulk().tables()[TABLE_OF[kind]].filter(pl.col("id").is_in(others))
             found |= {row["id"]: RECORD_TYPES[kind](**row) for row in rows.collect().to_dicts()}
