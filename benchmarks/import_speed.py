@@ -18,7 +18,7 @@ import polars as pl
 import py7zr
 from lxml import etree
 
-from whoknows.api.importing import import_posts
+from whoknows.api.operating.importing import import_posts
 from whoknows.store.workspace import Workspace
 
 ARCHIVE = "dumps/solana.stackexchange.com.7z"

@@ -14,13 +14,13 @@ from live_sites import WINDOWS, Site, site_parser, sites
 from whoknows.data.history import History
 from whoknows.data.timeline import Timeline
 from whoknows.evaluation.comparison import compare
-from whoknows.evaluation.training import plain_weights
 from whoknows.metrics.ranks import reciprocal_ranks
 from whoknows.parallel import parallel_map
 from whoknows.routers.base import RUN_DEPTH
-from whoknows.routers.live.lists import replayed, shortlist
-from whoknows.routers.live.network import SCORE, Network
+from whoknows.routers.live.features.shortlist import replayed, shortlist
+from whoknows.routers.live.ranker.network import SCORE, Network
 from whoknows.routers.live.router import LiveRouter
+from whoknows.routers.live.training.fitting import plain_weights
 from whoknows.routers.registry import create_router
 
 ABLATIONS = {

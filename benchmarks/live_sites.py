@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from whoknows.api.importing import import_posts
+from whoknows.api.operating.importing import import_posts
 from whoknows.data.timeline import Timeline
 from whoknows.data.times import micros
 from whoknows.evaluation.protocols import Trial
-from whoknows.evaluation.training import Lesson, lesson
-from whoknows.routers.live.encoder import SHIPPED_MODEL
-from whoknows.routers.live.meanings import Meanings
+from whoknows.routers.live.retrieval.embeddings import Meanings
+from whoknows.routers.live.retrieval.encoder import SHIPPED_MODEL
 from whoknows.routers.live.router import LiveRouter
+from whoknows.routers.live.training.fitting import Lesson, lesson
 from whoknows.store.models import MANIFEST, load_model, save_model
 from whoknows.store.workspace import Workspace
 

@@ -19,7 +19,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 from timing import command, each_ms, quantile
 
-from whoknows.api.importing import import_posts
+from whoknows.api.operating.importing import import_posts
 from whoknows.data import synthetic
 from whoknows.data.posts import Answer, Question
 from whoknows.data.timeline import Timeline

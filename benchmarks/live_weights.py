@@ -9,9 +9,9 @@ from pathlib import Path
 
 from live_sites import site_parser, sites
 
-from whoknows.evaluation.training import shared_weights
-from whoknows.routers.live.encoder import SHIPPED_MODEL
-from whoknows.routers.live.network import SHIPPED
+from whoknows.routers.live.ranker.network import SHIPPED
+from whoknows.routers.live.retrieval.encoder import SHIPPED_MODEL
+from whoknows.routers.live.training.fitting import shared_weights
 
 if __name__ == "__main__":
     parser = site_parser(__doc__)

@@ -23,10 +23,10 @@ from scipy import sparse
 
 from whoknows.evaluation.invitations.splits import Split, split
 from whoknows.metrics.ndcg import bytecup_score
-from whoknows.responders.features import IMPLICIT, feature_matrix
-from whoknows.responders.log import ROLES, Log
+from whoknows.responders.data.log import ROLES, Log
+from whoknows.responders.features.side import IMPLICIT, feature_matrix
 from whoknows.responders.registry import create
-from whoknows.sources.invitations import read_invitations
+from whoknows.sources.tables.invitations import read_invitations
 
 
 def ours(iterations: int, part: Split) -> np.ndarray:

@@ -21,7 +21,7 @@ import surprise
 from whoknows.evaluation.invitations.splits import Split, split
 from whoknows.metrics.pointwise import rmse
 from whoknows.responders.registry import create
-from whoknows.sources.invitations import read_invitations
+from whoknows.sources.tables.invitations import read_invitations
 
 PEERS = {
     "svd": surprise.SVD(random_state=0),

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from tests.server.crashing import crash_and_check
-from whoknows.api.importing import import_posts
+from whoknows.api.operating.importing import import_posts
 from whoknows.data import synthetic
 
 KILLS = 20

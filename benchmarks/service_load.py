@@ -144,8 +144,8 @@ def row(name, times, failures, rate, *more):
 
 
 def main(data, rate=1_000, site="physics"):
-    from whoknows.api.importing import import_posts
-    from whoknows.dispatch.settings_file import update_settings
+    from whoknows.api.operating.importing import import_posts
+    from whoknows.dispatch.settings.file import update_settings
     from whoknows.store.workspace import Workspace
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -17,8 +17,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from whoknows.api.evaluating import evaluate
-from whoknows.api.importing import import_posts
+from whoknows.api.operating.importing import import_posts
+from whoknows.api.research.evaluating import evaluate
 from whoknows.data.history import History
 from whoknows.data.timeline import Timeline
 from whoknows.data.times import micros

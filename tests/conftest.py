@@ -8,6 +8,8 @@ from whoknows.data import synthetic
 from whoknows.data.timeline import Timeline
 from whoknows.store.workspace import Workspace
 
+pytest_plugins = ["tests.messages"]
+
 
 @pytest.fixture(scope="session")
 def history():

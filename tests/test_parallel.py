@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from whoknows.api.evaluating import evaluate
+from whoknows.api.research.evaluating import evaluate
 from whoknows.errors import WhoknowsError
 from whoknows.parallel import cluster, parallel_map
 

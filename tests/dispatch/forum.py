@@ -2,12 +2,12 @@
 
 from whoknows.data.posts import Answer, Question
 from whoknows.data.times import HOUR, from_micros, micros
-from whoknows.dispatch.channels.base import Channel
-from whoknows.dispatch.desk import Desk
-from whoknows.dispatch.dispatcher import Dispatcher
-from whoknows.dispatch.settings import Settings
+from whoknows.dispatch.context import Desk
+from whoknows.dispatch.loop.dispatcher import Dispatcher
+from whoknows.dispatch.settings.schema import Settings
 from whoknows.dispatch.setup import Setup
-from whoknows.dispatch.site_link import SiteLink
+from whoknows.platforms.channels.base import Channel
+from whoknows.platforms.link import SiteLink
 from whoknows.routers.base import Expert, Routing
 from whoknows.store.workspace import Workspace
 

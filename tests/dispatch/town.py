@@ -8,14 +8,14 @@ import random
 from dataclasses import dataclass
 
 from tests.dispatch.forum import START, Outbox
-from whoknows.api.community import Community
+from whoknows.api.routing.community import Community
 from whoknows.data.posts import Answer, Question
 from whoknows.data.times import DAY, HOUR, from_micros
-from whoknows.dispatch.desk import Desk
-from whoknows.dispatch.dispatcher import Dispatcher
-from whoknows.dispatch.settings import Settings
+from whoknows.dispatch.context import Desk
+from whoknows.dispatch.loop.dispatcher import Dispatcher
+from whoknows.dispatch.settings.schema import Settings
 from whoknows.dispatch.setup import Setup
-from whoknows.dispatch.site_link import SiteLink
+from whoknows.platforms.link import SiteLink
 
 TAGS = [f"tag{number}" for number in range(8)]
 QUESTIONS_A_DAY = 16

@@ -4,7 +4,7 @@ from whoknows.data.history import History
 from whoknows.data.timeline import Timeline
 from whoknows.errors import WhoknowsError
 from whoknows.evaluation.tuning import best_settings, tuned
-from whoknows.routers.recent import RecentRouter, RecentSettings
+from whoknows.routers.baselines.recent import RecentRouter, RecentSettings
 
 
 def test_tuning_leaves_a_poor_default_for_a_better_setting(timeline, monkeypatch):

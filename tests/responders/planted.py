@@ -5,7 +5,7 @@ import polars as pl
 from scipy.special import expit
 
 from whoknows.data.invitations import Invitations
-from whoknows.responders.log import Log
+from whoknows.responders.data.log import Log
 
 
 def planted(rows=2400, questions=60, people=70, seed=0, ratings=False):

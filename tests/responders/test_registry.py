@@ -31,7 +31,7 @@ def test_a_bad_description_is_refused_before_any_training(spec, message):
 @pytest.mark.parametrize("name", ["autorec-person", "match-srnn", "team-2"])
 def test_without_jax_the_error_names_the_extra(name, monkeypatch):
     monkeypatch.setitem(sys.modules, "jax", None)
-    for module in [module for module in sys.modules if ".responders.neural." in module]:
+    for module in [module for module in sys.modules if ".responders.models.neural." in module]:
         monkeypatch.delitem(sys.modules, module)
     with pytest.raises(WhoknowsError, match="'neural' extra"):
         create(name)

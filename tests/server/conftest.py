@@ -4,10 +4,10 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.server.process import TOKEN
-from whoknows.api.community import Community
-from whoknows.api.service import Service
+from whoknows.api.operating.service import Service
+from whoknows.api.routing.community import Community
 from whoknows.data import synthetic
-from whoknows.dispatch.settings_file import update_settings
+from whoknows.dispatch.settings.file import update_settings
 from whoknows.server.app import create_app
 from whoknows.store.workspace import Workspace
 

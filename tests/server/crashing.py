@@ -11,9 +11,9 @@ import httpx
 
 from tests.receivers import eventually, http_receiver, smtp_server
 from tests.server.process import serving
-from whoknows.dispatch.settings_file import update_settings
-from whoknows.store.contacts import Contacts
-from whoknows.store.ledger import Ledger
+from whoknows.dispatch.settings.file import update_settings
+from whoknows.store.service.contacts import Contacts
+from whoknows.store.service.ledger import Ledger
 from whoknows.store.workspace import Workspace
 
 CAP = 6

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.server.process import TOKEN
-from whoknows.dispatch.settings_file import update_settings
+from whoknows.dispatch.settings.file import update_settings
 from whoknows.server import limits
 
 OURS = {"sec-fetch-site": "same-origin"}

@@ -7,10 +7,10 @@ import pytest
 from tests.receivers import eventually
 from tests.server.crashing import crash_and_check
 from tests.server.process import serving
-from whoknows.api.importing import import_posts
+from whoknows.api.operating.importing import import_posts
 from whoknows.data.history import History
 from whoknows.data.posts import Answer, Question
-from whoknows.dispatch.settings_file import settings_path
+from whoknows.dispatch.settings.file import settings_path
 
 
 def test_nothing_acknowledged_is_lost_to_kill_9(folder):

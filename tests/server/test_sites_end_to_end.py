@@ -8,10 +8,10 @@ from fastapi.testclient import TestClient
 from tests.standins.board import ADA, BEN, DEE
 from tests.standins.server import StandIn
 from tests.standins.sites import SECRET, STAND_INS
-from whoknows.api.service import Service
-from whoknows.dispatch.settings_file import update_settings
+from whoknows.api.operating.service import Service
+from whoknows.dispatch.settings.file import update_settings
 from whoknows.server.app import create_app
-from whoknows.store.preferences import Preferences
+from whoknows.store.service.preferences import Preferences
 
 pytest_plugins = ["tests.standins.fixtures"]
 

@@ -7,10 +7,10 @@ from fastapi.testclient import TestClient
 from tests.standins.board import ADA
 from tests.standins.discourse import signature, signed
 from tests.standins.sites import SECRET
-from whoknows.api.service import Service
+from whoknows.api.operating.service import Service
+from whoknows.platforms.github.discussions import MARKER
+from whoknows.platforms.webhooks import verify
 from whoknows.server.app import create_app
-from whoknows.sources.sites.github.discussions import MARKER
-from whoknows.sources.sites.webhooks import verify
 
 pytest_plugins = ["tests.standins.fixtures"]
 

@@ -7,7 +7,7 @@ import pytest
 from tests.standins.board import Board
 from tests.standins.server import TOKEN
 from tests.standins.sites import SECRET, STAND_INS, Linked
-from whoknows.sources.sites import client
+from whoknows.platforms import client
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from graphql import build_schema, execute_sync, parse, validate
 from tests.standins.board import User
 from tests.standins.discourse import signed
 from tests.standins.server import TOKEN, StandIn
-from whoknows.sources.sites import client
+from whoknows.platforms import client
 
 OPERATOR = User(77, "operator")
 

@@ -8,7 +8,7 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-from whoknows.sources.sites import client
+from whoknows.platforms import client
 
 TOKEN = "tok-5ec7e7-of-the-tests"
 

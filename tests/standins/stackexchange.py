@@ -4,7 +4,7 @@ import re
 from html import escape
 
 from tests.standins.server import TOKEN, StandIn
-from whoknows.sources.sites import client
+from whoknows.platforms import client
 
 
 def error(number, name, message):

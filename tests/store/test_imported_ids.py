@@ -1,6 +1,6 @@
 import polars as pl
 
-from whoknows.api.importing import import_posts
+from whoknows.api.operating.importing import import_posts
 from whoknows.data.history import History
 from whoknows.data.posts import Question
 from whoknows.store.imported_ids import ImportedIds

@@ -22,11 +22,11 @@ from whoknows.progress import notice
 from whoknows.responders import saving
 from whoknows.responders.base import Responder, Spec
 from whoknows.responders.cache import PredictionCache
-from whoknows.responders.entities import incidence
+from whoknows.responders.data.entities import incidence
 from whoknows.responders.registry import RESPONDERS, as_spec, create, explained
-from whoknows.sources import libfm
-from whoknows.sources.invitations import read_invitations, read_pairs, read_side_table
-from whoknows.sources.tabular import Table
+from whoknows.sources.formats import libfm
+from whoknows.sources.io.tabular import Table
+from whoknows.sources.tables.invitations import read_invitations, read_pairs, read_side_table
 
 Data = Table | Invitations
 Model = str | Path | Spec

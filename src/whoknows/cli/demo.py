@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from whoknows.cli.evaluating import print_comparison
 from whoknows.cli.options import JsonOption, WorkspaceOption
 from whoknows.cli.output import print_json
-from whoknows.cli.routing import print_routing
+from whoknows.cli.research.evaluating import print_comparison
+from whoknows.cli.routing.queries import print_routing
 from whoknows.progress import notice
 
 commands = typer.Typer()
@@ -23,7 +23,7 @@ def demo(
     as_json: JsonOption = False,
 ) -> None:
     """Try the main job on a synthetic community."""
-    from whoknows.api import demo as api
+    from whoknows.api.research import demo as api
 
     notice("Generating a synthetic community. The first run also compiles the routers.")
     shown = api.demo(workspace=workspace)

@@ -7,19 +7,11 @@ import sys
 
 import typer
 
-from whoknows.cli import (
-    connecting,
-    demo,
-    evaluating,
-    importing,
-    invites,
-    reporting,
-    routing,
-    service,
-    topics,
-    workspace,
-)
+from whoknows.cli import demo
+from whoknows.cli.operating import connecting, importing, people, service, workspace
 from whoknows.cli.output import printable
+from whoknows.cli.research import evaluating, invites, reporting, topics
+from whoknows.cli.routing import queries, training
 from whoknows.errors import WhoknowsError
 from whoknows.progress import log
 
@@ -33,10 +25,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, importing, routing, evaluating, topics, reporting):
+for module in (demo, importing, queries, training, evaluating, topics, reporting):
     app.add_typer(module.commands)
 app.add_typer(invites.commands, name="invites", help="Predict who accepts an invitation.")
-for module in (service, connecting, workspace):
+for module in (service, people, connecting, workspace):
     app.add_typer(module.commands)
 
 

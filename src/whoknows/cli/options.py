@@ -1,7 +1,7 @@
 """Options that many commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,3 +20,25 @@ ClusterOption = Annotated[
 def comma_list(text: str) -> list[str]:
     """The items of an option written as `a,b,c`."""
     return [item.strip() for item in text.split(",") if item.strip()]
+
+
+FromOption = Annotated[
+    str | None, typer.Option("--from", metavar="DATE", help="The first day of the test window.")
+]
+UntilOption = Annotated[
+    str | None, typer.Option(metavar="DATE", help="The day after the test window's last.")
+]
+PerDayOption = Annotated[
+    int | None, typer.Option(metavar="N", help="The most invitations a person gets in 24 hours.")
+]
+PerWeekOption = Annotated[
+    int | None, typer.Option(metavar="N", help="The most invitations a person gets in 7 days.")
+]
+ModelOption = Annotated[
+    str, typer.Option("--model", metavar="NAME", help="The router, such as live or tcte-qr.")
+]
+
+
+def given(**options: object) -> dict[str, Any]:
+    """The options that were given."""
+    return {name: value for name, value in options.items() if value is not None}

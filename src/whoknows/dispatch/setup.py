@@ -3,15 +3,15 @@
 from functools import cached_property
 
 from whoknows.data.posts import Question
-from whoknows.dispatch.channels.base import Channel, Contact
-from whoknows.dispatch.channels.email import EmailChannel
-from whoknows.dispatch.channels.slack import SlackChannel
-from whoknows.dispatch.channels.webhook import WebhookChannel
-from whoknows.dispatch.rules import Rules
-from whoknows.dispatch.settings import ChannelName, Settings
-from whoknows.dispatch.site_link import SiteLink
+from whoknows.dispatch.policy.rules import Rules
+from whoknows.dispatch.settings.schema import ChannelName, Settings
 from whoknows.errors import WhoknowsError
-from whoknows.store.directory import Directory
+from whoknows.platforms.channels.base import Channel, Contact
+from whoknows.platforms.link import SiteLink
+from whoknows.platforms.mail.channel import EmailChannel
+from whoknows.platforms.receiver.channel import WebhookChannel
+from whoknows.platforms.slack.channel import SlackChannel
+from whoknows.store.people.directory import Directory
 
 
 class Setup:

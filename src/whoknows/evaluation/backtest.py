@@ -6,8 +6,8 @@ from typing import Any
 from whoknows.data.timeline import Timeline
 from whoknows.data.times import DAY, TimeLike, micros
 from whoknows.errors import WhoknowsError
+from whoknows.evaluation.live_weights import live_before
 from whoknows.evaluation.protocols import Trial, day, recent_start, require_training
-from whoknows.evaluation.training import live_before
 from whoknows.evaluation.tuning import best_settings
 from whoknows.progress import notice, progress
 from whoknows.routers.base import Router, Run

@@ -14,8 +14,8 @@ from whoknows.data.times import DAY, NEVER
 from whoknows.data.vocabulary import UNKNOWN
 from whoknows.evaluation.protocols import Trial
 from whoknows.metrics.significance import bootstrap_interval
-from whoknows.routers.activity import subject_shares
 from whoknows.routers.base import Run
+from whoknows.routers.tcte.activity import subject_shares
 from whoknows.topics.communities import Topics
 from whoknows.topics.graph import question_tags
 

@@ -11,7 +11,7 @@ from whoknows.data.timeline import Timeline
 from whoknows.data.times import DAY, HOUR
 from whoknows.evaluation.comparison import SIGNIFICANCE, compare, measures
 from whoknows.evaluation.protocols import Trial, day
-from whoknows.evaluation.studies import TITLES, Studies
+from whoknows.evaluation.tcte.studies import TITLES, Studies
 from whoknows.metrics.significance import wilcoxon
 from whoknows.report import charts, findings, subjects, tables
 from whoknows.report.drawing import colour

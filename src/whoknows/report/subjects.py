@@ -13,8 +13,8 @@ from whoknows.data.history import TIME
 from whoknows.data.timeline import Timeline
 from whoknows.data.times import DAY, from_micros
 from whoknows.data.vocabulary import UNKNOWN
-from whoknows.routers.activity import activity, subject_shares
 from whoknows.routers.batch import best_of_rows, last_answers
+from whoknows.routers.tcte.activity import activity, subject_shares
 from whoknows.topics.communities import Topics
 from whoknows.topics.graph import question_tags
 

@@ -11,8 +11,8 @@ from pydantic import BaseModel, ConfigDict
 from whoknows.data.invitations import Invitations
 from whoknows.errors import WhoknowsError
 from whoknows.responders.cache import PredictionCache, Remembered
-from whoknows.responders.entities import Array
-from whoknows.responders.log import Log, Pairs
+from whoknows.responders.data.entities import Array
+from whoknows.responders.data.log import Log, Pairs
 
 #: A responder's name under "model", and the settings that differ from its defaults.
 Spec = dict[str, Any]

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from whoknows.responders.entities import Array
+from whoknows.responders.data.entities import Array
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.responders.base import Responder, Spec
 from whoknows.responders.cache import PredictionCache
 from whoknows.responders.ensembles import recipes
-from whoknows.responders.features import SIDE_FEATURES
+from whoknows.responders.features.side import SIDE_FEATURES
 
 _MOST_SEED = 2**31
 
@@ -30,21 +30,25 @@ def _entry(target: str, summary: str, /, **settings: Any) -> Entry:
     return Entry(target, summary, settings)
 
 
-_FM = "factorisation:Factorisation"
-_AUTOREC, _NADE = "neural.collaborative:AutoRec", "neural.collaborative:CfNade"
+_FM = "models.factorisation:Factorisation"
+_AUTOREC, _NADE = "models.neural.collaborative:AutoRec", "models.neural.collaborative:CfNade"
 _AVERAGE, _STACK = "ensembles.combining:Average", "ensembles.stacking:Stack"
 _SETS = ("person", "question", "implicit_questions", "implicit_people")
 _SGD = {"solver": "sgd", "iterations": 30, "set_biases": False}
 _FULL = {"features": (*_SETS, *SIDE_FEATURES), "within": True, "iterations": 150}
 
 RESPONDERS: dict[str, Entry] = {
-    "random": _entry("heuristics:Random", "A random order"),
-    "tag-rate": _entry("heuristics:TagRate", "The person's answer rate on the question's tags"),
-    "logistic": _entry("linear:Logistic", "Logistic regression"),
-    "rank-svm": _entry("linear:RankSvm", "RankSVM"),
-    "team-2-cf": _entry("neighbours:Team2Neighbours", "Team 2's three neighbour signals"),
-    "team-3-cf": _entry("neighbours:Team3Neighbours", "Team 3's neighbours by like behaviour"),
-    "team-4-cf": _entry("neighbours:Team4Neighbours", "Team 4's neighbours by correlation"),
+    "random": _entry("models.heuristics:Random", "A random order"),
+    "tag-rate": _entry(
+        "models.heuristics:TagRate", "The person's answer rate on the question's tags"
+    ),
+    "logistic": _entry("models.linear:Logistic", "Logistic regression"),
+    "rank-svm": _entry("models.linear:RankSvm", "RankSVM"),
+    "team-2-cf": _entry("models.neighbours:Team2Neighbours", "Team 2's three neighbour signals"),
+    "team-3-cf": _entry(
+        "models.neighbours:Team3Neighbours", "Team 3's neighbours by like behaviour"
+    ),
+    "team-4-cf": _entry("models.neighbours:Team4Neighbours", "Team 4's neighbours by correlation"),
     "bias": _entry(_FM, "The baseline of biases", solver="als", factors=0, iterations=30),
     "mf": _entry(_FM, "Matrix factorisation", **_SGD, biases=False, regularisation=3),
     "svd": _entry(_FM, "Matrix factorisation with biases", **_SGD),
@@ -54,14 +58,16 @@ RESPONDERS: dict[str, Entry] = {
     "asvd-bi": _entry(_FM, "Bidirectional ASVD++", features=_SETS, bias_only=["question"]),
     "fm": _entry(_FM, "Factorisation machine", **_FULL),
     "rank-fm": _entry(_FM, "Factorisation machine that ranks", **_FULL, task="ranking"),
-    "xgboost": _entry("trees:Trees", "Boosted trees"),
-    "xgboost-rank": _entry("trees:Trees", "Boosted trees that rank", task="ranking", trees=100),
+    "xgboost": _entry("models.trees:Trees", "Boosted trees"),
+    "xgboost-rank": _entry(
+        "models.trees:Trees", "Boosted trees that rank", task="ranking", trees=100
+    ),
     "autorec-person": _entry(_AUTOREC, "AutoRec on each person's labels"),
     "autorec-question": _entry(_AUTOREC, "AutoRec on each question's labels", by="question"),
     "cf-nade-person": _entry(_NADE, "CF-NADE on each person's labels"),
     "cf-nade-question": _entry(_NADE, "CF-NADE on each question's labels", by="question"),
-    "match-srnn": _entry("neural.match_srnn:MatchSrnn", "Match-SRNN on the two texts"),
-    "network": _entry("neural.network:Network", "Team 2's network with one hidden layer"),
+    "match-srnn": _entry("models.neural.match_srnn:MatchSrnn", "Match-SRNN on the two texts"),
+    "network": _entry("models.neural.network:Network", "Team 2's network with one hidden layer"),
     "vote": _entry("ensembles.combining:Vote", "Voting"),
     "average": _entry(_AVERAGE, "Averaging"),
     "bagging": _entry("ensembles.combining:Bagging", "Bagging"),

@@ -6,8 +6,8 @@ from typing import Any
 
 from whoknows.errors import WhoknowsError
 from whoknows.responders.base import Responder
-from whoknows.responders.entities import Array
-from whoknows.responders.log import Log, unpack_graph
+from whoknows.responders.data.entities import Array
+from whoknows.responders.data.log import Log, unpack_graph
 from whoknows.responders.registry import create
 from whoknows.store.models import load_manifest, load_model, save_model
 

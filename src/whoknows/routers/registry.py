@@ -9,14 +9,14 @@ if TYPE_CHECKING:
     from whoknows.routers.base import Router
 
 _ROUTERS = {
-    "random": "shuffling:RandomRouter",
-    "indegree": "counting:InDegreeRouter",
-    "zscore": "counting:ZScoreRouter",
-    "recent": "recent:RecentRouter",
-    "t-mf": "tcte:TagFactorRouter",
-    "tc-qr": "tcte:TopicRouter",
-    "tcte-qr": "tcte:TemporalTopicRouter",
-    "t-bger": "bger:DiffusionRouter",
+    "random": "baselines.shuffling:RandomRouter",
+    "indegree": "baselines.counting:InDegreeRouter",
+    "zscore": "baselines.counting:ZScoreRouter",
+    "recent": "baselines.recent:RecentRouter",
+    "t-mf": "tcte.router:TagFactorRouter",
+    "tc-qr": "tcte.router:TopicRouter",
+    "tcte-qr": "tcte.router:TemporalTopicRouter",
+    "t-bger": "tcte.bger:DiffusionRouter",
     "live": "live.router:LiveRouter",
 }
 ROUTER_NAMES = tuple(_ROUTERS)

@@ -14,12 +14,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from whoknows.api.service import Service
+from whoknows.api.operating.service import Service
 from whoknows.errors import WhoknowsError
 from whoknows.progress import log
 from whoknows.server import webhooks
 from whoknows.server.access import Access
-from whoknows.server.express import Express
+from whoknows.server.fast_path import Express
 from whoknows.server.guard import Guard
 from whoknows.server.metrics import Metrics
 from whoknows.server.v1 import invitations, monitoring, people, posts, routing

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from whoknows.api.service import Service
+from whoknows.api.operating.service import Service
 
 
 async def service_of(request: Request) -> Service:

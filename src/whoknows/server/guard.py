@@ -12,8 +12,8 @@ from starlette.requests import cookie_parser
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from whoknows.dispatch import links
-from whoknows.dispatch.settings import Server
+from whoknows.dispatch.delivery import links
+from whoknows.dispatch.settings.schema import Server
 from whoknows.server import limits
 from whoknows.server.access import COOKIE, Access
 from whoknows.server.metrics import Metrics

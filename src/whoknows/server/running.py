@@ -14,7 +14,7 @@ from pathlib import Path
 
 import uvicorn
 
-from whoknows.api.service import Service
+from whoknows.api.operating.service import Service
 from whoknows.errors import WhoknowsError
 from whoknows.progress import notice
 from whoknows.server.access import find_token

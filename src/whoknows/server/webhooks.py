@@ -5,8 +5,8 @@ from typing import Literal
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
-from whoknows.sources.sites.cursor import Cursor
-from whoknows.sources.sites.webhooks import Unsigned, receive
+from whoknows.platforms.sync.cursor import Cursor
+from whoknows.platforms.webhooks import Unsigned, receive
 
 router = APIRouter(tags=["webhooks"])
 

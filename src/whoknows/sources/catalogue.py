@@ -12,12 +12,13 @@ import polars as pl
 from whoknows.data.history import History
 from whoknows.errors import WhoknowsError
 from whoknows.progress import notice, progress
-from whoknows.sources import dumps, streams, tabular
-from whoknows.sources.post_tables import TableReader
-from whoknows.store.source import Source
+from whoknows.sources.formats import dumps
+from whoknows.sources.io import streams, tabular
+from whoknows.sources.tables.posts import TableReader
+from whoknows.store.importing.source import Source
 
 #: Modules with `recognises(path) -> bool` and `read(path) -> Source`, asked before the tables.
-EXPORTS = ("whoknows.sources.sites.discourse.saved", "whoknows.sources.sites.stackexchange.export")
+EXPORTS = ("whoknows.platforms.discourse.export", "whoknows.platforms.stackexchange.export")
 _NEVER_EXPORTS = (".csv", ".tsv", ".parquet", ".feather", ".xlsx")
 
 #: A table's name, its size in bytes, and how to read it while reporting progress.

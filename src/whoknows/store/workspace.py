@@ -26,9 +26,9 @@ from whoknows.data.posts import (
 from whoknows.errors import WhoknowsError
 from whoknows.store.database import Database
 from whoknows.store.files import flush_folder
-from whoknows.store.forgotten import Forgotten
 from whoknows.store.imported_ids import ImportedIds
 from whoknows.store.journal import POSITION, Journal
+from whoknows.store.people.forgotten import Forgotten
 
 FORMAT = 1
 DATABASE = "workspace.db"

@@ -8,7 +8,7 @@ from whoknows.metrics.pointwise import auc
 from whoknows.responders import saving
 from whoknows.responders.cache import PredictionCache
 from whoknows.responders.ensembles import base, learners
-from whoknows.responders.heuristics import Random, TagRate
+from whoknows.responders.models.heuristics import Random, TagRate
 from whoknows.responders.registry import create
 
 TRAIN, TEST = held_out(planted())

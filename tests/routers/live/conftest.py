@@ -7,7 +7,7 @@ from whoknows.data import synthetic
 from whoknows.data.history import History
 from whoknows.data.posts import Answer, Question
 from whoknows.data.timeline import Timeline
-from whoknows.routers.live.lists import shortlist
+from whoknows.routers.live.features.shortlist import shortlist
 from whoknows.routers.live.router import LiveRouter
 
 

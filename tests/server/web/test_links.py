@@ -1,9 +1,9 @@
 import pytest
 
 from whoknows.data.times import DAY
-from whoknows.dispatch.links import LinkSigner
-from whoknows.store.ledger import Invitation
-from whoknows.store.preferences import Preference
+from whoknows.dispatch.delivery.links import LinkSigner
+from whoknows.store.service.ledger import Invitation
+from whoknows.store.service.preferences import Preference
 from whoknows.store.workspace import Workspace
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.receivers import eventually
 from tests.server.process import TOKEN, serving
-from whoknows.dispatch.links import LinkSigner
+from whoknows.dispatch.delivery.links import LinkSigner
 from whoknows.store.workspace import Workspace
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")

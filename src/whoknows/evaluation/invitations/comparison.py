@@ -16,8 +16,8 @@ from whoknows.parallel import parallel_map
 from whoknows.progress import notice
 from whoknows.responders.base import Spec
 from whoknows.responders.cache import PredictionCache
-from whoknows.responders.entities import Array
-from whoknows.responders.log import Log, Pairs
+from whoknows.responders.data.entities import Array
+from whoknows.responders.data.log import Log, Pairs
 from whoknows.responders.registry import create
 
 CUTOFFS = (5, 10)

@@ -1,6 +1,6 @@
 """Figures from "Expert Finding in Community Question Answering: A Review" and its contest."""
 
-from whoknows.responders.features import Feature
+from whoknows.responders.features.side import Feature
 
 #: Table VI: each team's score on the contest's final test, whose labels were never published.
 FINAL_SCORES = {

@@ -8,8 +8,8 @@ import polars as pl
 
 from whoknows.data.invitations import PAIR, Invitations
 from whoknows.errors import WhoknowsError
-from whoknows.responders.entities import Array
-from whoknows.responders.features import OUTCOMES
+from whoknows.responders.data.entities import Array
+from whoknows.responders.features.side import OUTCOMES
 
 Unit = Literal["row", "pair", "question", "time"]
 

@@ -13,8 +13,8 @@ from whoknows.metrics.ndcg import bytecup_score
 from whoknows.progress import notice
 from whoknows.responders.base import Spec
 from whoknows.responders.cache import PredictionCache
-from whoknows.responders.factorisation import Factorisation
-from whoknows.responders.features import Feature, feature_matrix, role_of
+from whoknows.responders.features.side import Feature, feature_matrix, role_of
+from whoknows.responders.models.factorisation import Factorisation
 from whoknows.responders.registry import RESPONDERS, create
 
 _CURVE_POINTS = 20

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from whoknows.jit.simd import width
+from whoknows.responders.data.entities import Array
 from whoknows.responders.engine import kernels
-from whoknows.responders.engine.lanes import width
 from whoknows.responders.engine.options import Options
-from whoknows.responders.entities import Array
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from collections import deque
 import numpy as np
 from scipy import sparse
 
+from whoknows.responders.data.entities import Array
 from whoknows.responders.engine.design import Block, Design, Group
 from whoknows.responders.engine.machine import Machine
 from whoknows.responders.engine.options import Options
-from whoknows.responders.entities import Array
 
 
 def fit_and_predict(

@@ -12,17 +12,8 @@ import math
 import numpy as np
 from numba import njit
 
-from whoknows.responders.engine.lanes import (
-    Width,
-    lane,
-    load,
-    root,
-    store,
-    total,
-    with_lane,
-    zeros,
-)
-from whoknows.responders.entities import Array
+from whoknows.jit.simd import Width, lane, load, root, store, total, with_lane, zeros
+from whoknows.responders.data.entities import Array
 
 #: How much of their past Adam's two running means keep at each step.
 MEAN_DECAY, SQUARE_DECAY = 0.8, 0.99

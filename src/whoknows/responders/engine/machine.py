@@ -7,13 +7,13 @@ from scipy.special import expit, ndtr
 
 from whoknows.errors import WhoknowsError
 from whoknows.responders.base import diverged
+from whoknows.responders.data.entities import Array
+from whoknows.responders.data.preferences import calibrated, fit_calibration
 from whoknows.responders.engine.design import Design, Parameters, scores
 from whoknows.responders.engine.objective import Objective
 from whoknows.responders.engine.options import Options, Task
 from whoknows.responders.engine.sgd import sgd
 from whoknows.responders.engine.sweeps import als, gibbs
-from whoknows.responders.entities import Array
-from whoknows.responders.preferences import calibrated, fit_calibration
 
 #: Scores are in units of the labels' spread, or of log odds, so no sound model comes near this.
 _ABSURD_SCORE = 1e4

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit
 
+from whoknows.responders.data.entities import Array
+from whoknows.responders.data.preferences import preferences
 from whoknows.responders.engine import kernels
 from whoknows.responders.engine.options import Task
-from whoknows.responders.entities import Array
-from whoknows.responders.preferences import preferences
 
 #: How strongly a probit latent is thrown to the far side of its mean.
 _LATENT_CARRY = -0.7

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from whoknows.jit.simd import width
+from whoknows.responders.data.entities import Array
 from whoknows.responders.engine import kernels
 from whoknows.responders.engine.design import Design, Parameters, scores
-from whoknows.responders.engine.lanes import width
 from whoknows.responders.engine.objective import Objective
 from whoknows.responders.engine.options import Options
-from whoknows.responders.entities import Array
 
 
 def sgd(

@@ -5,11 +5,11 @@ from itertools import count
 
 import numpy as np
 
+from whoknows.jit.simd import width
+from whoknows.responders.data.entities import Array
 from whoknows.responders.engine import kernels
 from whoknows.responders.engine.design import Block, Design, Parameters, scores
-from whoknows.responders.engine.lanes import width
 from whoknows.responders.engine.objective import Latents, Objective
-from whoknows.responders.entities import Array
 
 #: The precision that pins a part of a vector which its group does not learn.
 _PINNED = 1e10

@@ -9,8 +9,8 @@ from pydantic import Field
 from whoknows.parallel import parallel_map
 from whoknows.progress import notice
 from whoknows.responders.base import Responder, Settings, Spec
-from whoknows.responders.entities import Array
-from whoknows.responders.log import Log, Pairs
+from whoknows.responders.data.entities import Array
+from whoknows.responders.data.log import Log, Pairs
 from whoknows.responders.registry import create
 
 Members = Annotated[tuple[str | Spec, ...], Field(min_length=1)]

@@ -7,10 +7,10 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from scipy.special import expit, logit
 
 from whoknows.responders.base import Settings, Spec
+from whoknows.responders.data.entities import Array
+from whoknows.responders.data.log import Log, Pairs
+from whoknows.responders.data.preferences import log_odds
 from whoknows.responders.ensembles.base import Ensemble, Members, predictions_of
-from whoknows.responders.entities import Array
-from whoknows.responders.log import Log, Pairs
-from whoknows.responders.preferences import log_odds
 
 
 class AverageSettings(Settings):

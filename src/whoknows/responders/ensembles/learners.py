@@ -9,10 +9,15 @@ from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.linear_model import RidgeCV
 
-from whoknows.responders.entities import Array
-from whoknows.responders.inputs import fit_scaling, scaled
-from whoknows.responders.preferences import calibrated, fit_calibration, log_odds, logistic_loss
-from whoknows.responders.trees import TreeOptions, grow, tree_scores
+from whoknows.responders.data.entities import Array
+from whoknows.responders.data.preferences import (
+    calibrated,
+    fit_calibration,
+    log_odds,
+    logistic_loss,
+)
+from whoknows.responders.features.inputs import fit_scaling, scaled
+from whoknows.responders.models.trees import TreeOptions, grow, tree_scores
 
 LearnerName = Literal["ridge", "logistic", "trees"]
 

@@ -7,12 +7,12 @@ from pydantic import Field
 
 from whoknows.errors import WhoknowsError
 from whoknows.responders.base import Responder, Settings
+from whoknows.responders.data.entities import Array
+from whoknows.responders.data.log import Log, Pairs
 from whoknows.responders.ensembles.base import Ensemble, Job, Members, predictions_of
 from whoknows.responders.ensembles.learners import LEARNERS, Evidence, LearnerName
-from whoknows.responders.entities import Array
-from whoknows.responders.inputs import Input, describe, describe_rows
-from whoknows.responders.log import Log, Pairs
-from whoknows.responders.trees import TreeOptions
+from whoknows.responders.features.inputs import Input, describe, describe_rows
+from whoknows.responders.models.trees import TreeOptions
 
 
 class StackSettings(Settings):

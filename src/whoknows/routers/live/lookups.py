@@ -8,12 +8,12 @@ import polars as pl
 from whoknows.data.history import TIME
 from whoknows.data.times import DAY, from_micros
 from whoknows.routers.base import Expert
-from whoknows.routers.live import tables as t
-from whoknows.routers.live.lists import shortlist, stored_query
-from whoknows.routers.live.memory import Memory
-from whoknows.routers.live.network import ANSWERS, probability
+from whoknows.routers.live.features.shortlist import shortlist, stored_query
+from whoknows.routers.live.ranker.network import ANSWERS, probability
 from whoknows.routers.live.router import LiveRouter
-from whoknows.routers.live.tables import NONE, SITE, tag_keys
+from whoknows.routers.live.state import tables as t
+from whoknows.routers.live.state.memory import Memory
+from whoknows.routers.live.state.tables import NONE, SITE, tag_keys
 
 _COVERAGE_DAYS = 180
 #: A feed scores this many open questions: half by the person's tags, half the newest.

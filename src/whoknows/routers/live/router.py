@@ -15,17 +15,17 @@ from whoknows.data.timeline import Timeline
 from whoknows.data.times import DAY, from_micros
 from whoknows.progress import progress
 from whoknows.routers.base import RUN_DEPTH, Expert, Router, Routing, Run
-from whoknows.routers.live.encoder import sentence
-from whoknows.routers.live.facts import facts_of
-from whoknows.routers.live.lists import NOBODY, replayed, shortlist, stored_query
-from whoknows.routers.live.meanings import Meanings
-from whoknows.routers.live.memory import Memory
-from whoknows.routers.live.network import ANSWERS, SCORE, Network, probability
-from whoknows.routers.live.query import Query
-from whoknows.routers.live.reasons import RECENT_DAYS, explain, gains
-from whoknows.routers.live.replay import Replay
-from whoknows.routers.live.tables import NONE, STRANGER
-from whoknows.routers.live.words import traits
+from whoknows.routers.live.explaining.facts import facts_of
+from whoknows.routers.live.explaining.reasons import RECENT_DAYS, explain, gains
+from whoknows.routers.live.features.shortlist import NOBODY, replayed, shortlist, stored_query
+from whoknows.routers.live.ranker.network import ANSWERS, SCORE, Network, probability
+from whoknows.routers.live.retrieval.embeddings import Meanings
+from whoknows.routers.live.retrieval.encoder import sentence
+from whoknows.routers.live.retrieval.query import Query
+from whoknows.routers.live.state.memory import Memory
+from whoknows.routers.live.state.replay import Replay
+from whoknows.routers.live.state.tables import NONE, STRANGER
+from whoknows.routers.live.state.terms import traits
 from whoknows.routers.ranking import choose, known_codes, top_k, unknown_tag_notices
 from whoknows.store.models import load_model, save_model
 

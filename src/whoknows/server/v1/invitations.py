@@ -3,10 +3,10 @@
 from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel
 
-from whoknows.api import overview
+from whoknows.api.operating import overview
 from whoknows.server.context import Running
 from whoknows.server.v1.fields import Id, Label, Limit, Offset
-from whoknows.store.ledger import State
+from whoknows.store.service.ledger import State
 
 router = APIRouter(prefix="/v1", tags=["invitations"])
 

@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 
-from whoknows.api.dispatching import summary
+from whoknows.api.operating.dispatching import summary
 from whoknows.server.context import Running
 
 router = APIRouter(tags=["monitoring"])

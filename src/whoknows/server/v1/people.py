@@ -5,13 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, ConfigDict, Field
 
-from whoknows.api import overview
-from whoknows.api.service import Service
+from whoknows.api.operating import overview
+from whoknows.api.operating.service import Service
 from whoknows.data.posts import Person
-from whoknows.dispatch.contacts import READERS
 from whoknows.server.context import Running
 from whoknows.server.v1.fields import Label, Limit, PathId, Tags, Time, Title
-from whoknows.store.preferences import Preference
+from whoknows.sources.tables.contacts import READERS
+from whoknows.store.service.preferences import Preference
 
 router = APIRouter(prefix="/v1/people", tags=["people"])
 

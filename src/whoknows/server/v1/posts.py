@@ -7,9 +7,9 @@ from typing import Annotated, cast
 from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, BeforeValidator, Field
 
-from whoknows.api import posting
-from whoknows.api.posting import Post, PostKind
-from whoknows.api.service import Service
+from whoknows.api.operating import posting
+from whoknows.api.operating.posting import Post, PostKind
+from whoknows.api.operating.service import Service
 from whoknows.data.posts import Answer, kind_of
 from whoknows.data.times import from_micros
 from whoknows.server.context import Running

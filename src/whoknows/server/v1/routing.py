@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field, model_validator
 
-from whoknows.api.community import Community
+from whoknows.api.routing.community import Community
 from whoknows.data.posts import Question, clean_tags
 from whoknows.routers.base import Routing
 from whoknows.server.context import Running

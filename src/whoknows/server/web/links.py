@@ -3,10 +3,10 @@
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import HTMLResponse
 
-from whoknows.api.service import Service
+from whoknows.api.operating.service import Service
 from whoknows.data.times import DAY, from_micros
-from whoknows.dispatch.channels.wording import SNOOZE_DAYS
-from whoknows.dispatch.links import PREFIX, Action
+from whoknows.dispatch.delivery.links import PREFIX, Action
+from whoknows.platforms.channels.wording import SNOOZE_DAYS
 from whoknows.server.context import Running
 from whoknows.server.web.rendering import render
 

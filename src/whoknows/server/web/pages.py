@@ -7,12 +7,12 @@ from fastapi import APIRouter, Form, Query
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from pydantic import ValidationError
 
-from whoknows.api import overview
-from whoknows.api.dispatching import summary
-from whoknows.api.service import Service
+from whoknows.api.operating import overview
+from whoknows.api.operating.dispatching import summary
+from whoknows.api.operating.service import Service
 from whoknows.data.posts import Question, clean_tags
-from whoknows.dispatch.settings_file import describe
-from whoknows.dispatch.summary import sentences
+from whoknows.dispatch.outcomes.summary import sentences
+from whoknows.dispatch.settings.file import describe
 from whoknows.errors import WhoknowsError
 from whoknows.server.context import Running
 from whoknows.server.v1 import people as people_api

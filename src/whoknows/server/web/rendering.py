@@ -6,8 +6,8 @@ from urllib.parse import quote
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from whoknows.dispatch.channels.wording import safe_url
-from whoknows.dispatch.summary import counted
+from whoknows.dispatch.outcomes.summary import counted
+from whoknows.platforms.channels.wording import safe_url
 
 
 def person_url(person: str) -> str:

@@ -1,0 +1,1 @@
+"""Running a community: its data, its people and the service."""

@@ -1,0 +1,168 @@
+"""Linking a workspace to a live site, and keeping it up to date."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+from pydantic import ValidationError
+
+from whoknows.data.times import TimeLike, utc
+from whoknows.dispatch.settings.file import describe, read_settings, update_settings
+from whoknows.errors import WhoknowsError
+from whoknows.platforms.apache_answer.channel import ApacheAnswerChannel
+from whoknows.platforms.apache_answer.reader import ApacheAnswer
+from whoknows.platforms.base import Site
+from whoknows.platforms.categories import Category, propose
+from whoknows.platforms.channels.base import Channel
+from whoknows.platforms.discourse.channel import DiscourseChannel
+from whoknows.platforms.discourse.reader import Forum
+from whoknows.platforms.github.channel import Commands, GitHubChannel
+from whoknows.platforms.github.discussions import Discussions
+from whoknows.platforms.link import SiteLink
+from whoknows.platforms.registry import locate, open_site
+from whoknows.platforms.settings import SiteSettings
+from whoknows.platforms.sync.polling import Poller
+from whoknows.platforms.sync.runner import Depth, Sync, claim
+from whoknows.progress import notice
+from whoknows.store.workspace import Workspace
+
+#: Set while `policy.categories` is empty only because the first history is not complete.
+_PROPOSING = "site.proposing"
+
+
+@dataclass(frozen=True)
+class Synced:
+    """The workspace's totals after a sync, and what this run fetched, changed and left out.
+
+    `categories` has a row for each of the site's categories: `category`, `threads`, `solved`,
+    `proposed` and `why`, and `routed`, which is what the settings say.
+    """
+
+    site: str
+    kind: str
+    questions: int
+    answers: int
+    fetched: int
+    changed: int
+    skipped: dict[str, int]
+    categories: pl.DataFrame
+
+
+def connect(
+    url: str,
+    *,
+    kind: str | None = None,
+    api_url: str | None = None,
+    username: str | None = None,
+    private: Sequence[str] | None = None,
+    since: TimeLike | None = None,
+    workspace: Path | str = ".whoknows",
+) -> Synced:
+    """Link the workspace to the site at `url`, fetch its history, and propose what to route.
+
+    The token comes from `WHOKNOWS_SITE_TOKEN`. `private` names restricted categories to read as
+    well. Nothing is written unless the site answers, and calling this again resumes.
+    """
+    earlier = read_settings(workspace)
+    chosen: dict[str, Any] = {
+        "username": username,
+        "private": None if private is None else list(private),
+        "since": None if since is None else utc(since).date(),
+    }
+    given = locate(url, kind, api_url) | {k: v for k, v in chosen.items() if v is not None}
+    try:
+        kept = earlier.site.model_dump(exclude_unset=True) if earlier.site else {}
+        # An earlier API address belongs to the earlier site, and must not be sent this token.
+        kept = kept if kept.get("url") == given["url"] else {}
+        settings = SiteSettings.model_validate(kept | given)
+    except ValidationError as error:
+        raise WhoknowsError(f"Cannot use {describe(error)}.") from None
+    with open_site(settings) as site:
+        site.check()
+        if site.client.token and site.client.base.startswith("http:"):
+            notice(f"{site.client.host} is reached by plain HTTP, so the token is not encrypted.")
+        categories = site.categories()
+        site.listing(None)
+        store = Workspace(workspace, create=True)
+        claim(store, site)
+        table = dict.fromkeys(SiteSettings.model_fields) | settings.model_dump(exclude_unset=True)
+        changes: dict[str, dict[str, Any]] = {"site": table}
+        if (categories or site.unlisted_categories()) and earlier.policy.categories is None:
+            store.database.set(_PROPOSING, True)
+            changes["policy"] = {"categories": []}
+        if not earlier.delivery.channels and _channel(site):
+            changes["delivery"] = {"channels": ["site"]}
+        update_settings(workspace, changes)
+        return _sync(store, site, "whole")
+
+
+def sync(*, quick: bool = False, workspace: Path | str = ".whoknows") -> Synced:
+    """Pull what is new, edited or deleted on the connected site, or resume a sync that broke off.
+
+    With `quick`, only recently active threads are compared.
+    """
+    if (settings := read_settings(workspace).site) is None:
+        raise WhoknowsError(f"{workspace} is not linked to a site: run `whoknows connect URL`.")
+    with open_site(settings) as site:
+        return _sync(Workspace(workspace, create=True), site, "recent" if quick else "whole")
+
+
+def link_site(workspace: Workspace, site: SiteSettings) -> SiteLink:
+    """What the service needs of a site: its channel, who may read what, and its news."""
+    opened = open_site(site)
+    poller = Poller(
+        workspace,
+        opened,
+        Commands(workspace.database),
+        synced=lambda categories: _adopt_proposal(workspace, categories),
+    )
+    return SiteLink(channel=_channel(opened), audience=opened.audience, sync=poller, sync_seconds=1)
+
+
+def _channel(site: Site) -> Channel | None:
+    match site:
+        case Forum():
+            return DiscourseChannel(site)
+        case Discussions():
+            return GitHubChannel(site)
+        case ApacheAnswer():
+            return ApacheAnswerChannel(site)
+    return None
+
+
+def _sync(workspace: Workspace, site: Site, depth: Depth) -> Synced:
+    run = Sync(workspace, site, Commands(workspace.database))
+    try:
+        run.run(depth)
+    except (WhoknowsError, KeyboardInterrupt):
+        if run.fetched:
+            notice("What was fetched so far is kept: `whoknows sync` goes on from there.")
+        raise
+    finally:
+        if run.complete:
+            _adopt_proposal(workspace, run.categories)
+    history, routed = workspace.history(), read_settings(workspace.path).policy.categories
+    categories = propose(history, run.categories).with_columns(
+        routed=pl.lit(True) if routed is None else pl.col("category").is_in(routed)
+    )
+    return Synced(
+        site=site.name,
+        kind=site.settings.kind,
+        **history.counts(),
+        fetched=run.fetched,
+        changed=run.changed,
+        skipped=dict(+run.skipped),
+        categories=categories,
+    )
+
+
+def _adopt_proposal(workspace: Workspace, categories: list[Category]) -> None:
+    """Route the proposed categories, once, unless the operator has chosen in the meantime."""
+    if not workspace.database.get(_PROPOSING):
+        return
+    if read_settings(workspace.path).policy.categories == []:
+        proposed = propose(workspace.history(), categories).filter("proposed")["category"]
+        update_settings(workspace.path, {"policy": {"categories": proposed.to_list()}})
+    workspace.database.set(_PROPOSING, False)

@@ -1,0 +1,239 @@
+"""A workspace with its router kept warm, for any number of questions."""
+
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import polars as pl
+
+from whoknows.api.routing import frames
+from whoknows.api.routing.batch_cache import FittedRouters
+from whoknows.api.routing.router_cache import Resident
+from whoknows.data.posts import Answer, Question, Record, clean_tags, refuse_future
+from whoknows.data.times import NEVER, TimeLike, from_micros, micros, utc
+from whoknows.errors import WhoknowsError
+from whoknows.progress import notice, progress
+from whoknows.routers.base import Expert, Routing
+from whoknows.routers.live import lookups
+from whoknows.routers.live.router import LiveRouter
+from whoknows.routers.live.state.tables import SITE
+from whoknows.routers.ranking import unknown_tag_notices
+from whoknows.store.people.directory import Directory
+from whoknows.store.workspace import Workspace
+
+MOST_PEOPLE = 10_000
+#: About as long as another thread's query takes.
+_BRIEF_SECONDS = 0.003
+
+
+class Community:
+    """Routes questions and takes in posts. It is thread-safe.
+
+    Every query first picks up what is new in the workspace, also from other processes.
+    """
+
+    def __init__(self, workspace: Path | str = ".whoknows", *, create: bool = False) -> None:
+        self.workspace = Workspace(workspace, create=create)
+        self._resident, self._fitted = Resident(self.workspace), FittedRouters(self.workspace)
+        self._directory = Directory(self.workspace)
+        self._lock = threading.RLock()
+
+    def route(
+        self,
+        title: str = "",
+        *,
+        body: str | None = None,
+        tags: str | Iterable[str] = (),
+        category: str | None = None,
+        asker: str | None = None,
+        at: TimeLike | None = None,
+        k: int = 5,
+        model: str = "live",
+    ) -> pl.DataFrame:
+        """The `k` people most likely to answer a question well, best first, with reasons.
+
+        `at` defaults to the newest post's time. An earlier time hides all that came after it.
+        """
+        question = Question(
+            title=title, body=body, tags=clean_tags(tags), category=category, author=asker
+        )
+        routing = self.recommend(question, k, model=model, at=at)
+        for message in routing.notices:
+            notice(message)
+        return frames.experts(routing.people)
+
+    def recommend(
+        self,
+        question: Question,
+        k: int = 5,
+        *,
+        model: str = "live",
+        at: TimeLike | None = None,
+        exclude: Collection[str] = (),
+        only: Collection[str] | None = None,
+        reasons: bool = True,
+    ) -> Routing:
+        """As `route`, but quicker: it returns plain objects, with `any_answer` and the notices.
+
+        Without `at` the router knows every post so far, except the question's own thread.
+        """
+        _check_count(k)
+        if at is not None:
+            question = replace(question, created_at=utc(at))
+        if model == LiveRouter.name and (at is None or utc(at) > (self.newest() or utc(at))):
+            with self._live() as live:
+                routing = live.route(question, k, exclude=exclude, only=only, reasons=reasons)
+                unnamed = _unnamed(live, routing)
+        else:
+            with self._fitted.router(model, None if at is None else micros(at)) as router:
+                routing = router.route(question, k, exclude=exclude, only=only, reasons=reasons)
+            unnamed = routing.people
+        return self._completed(routing, unnamed)
+
+    def recommend_at_once(self, question: Question, k: int = 5) -> Routing | None:
+        """As `recommend` with `live`, or None if the router is busy or has much to catch up on."""
+        _check_count(k)
+        if not self._lock.acquire(timeout=_BRIEF_SECONDS):
+            return None
+        try:
+            if (live := self._resident.if_ready()) is None:
+                return None
+            routing = live.route(question, k)
+            unnamed = _unnamed(live, routing)
+        finally:
+            self._lock.release()
+        return self._completed(routing, unnamed)
+
+    def _completed(self, routing: Routing, unnamed: list[Expert]) -> Routing:
+        known = self._directory.people([expert.id for expert in unnamed]) if unnamed else {}
+        for expert in unnamed:
+            expert.name = known[expert.id].name or known[expert.id].handle
+        if not routing.people:
+            routing.notices.append("Nobody who could be asked has answered a question yet.")
+        return routing
+
+    def route_many(self, questions: object, *, k: int = 5, model: str = "live") -> pl.DataFrame:
+        """Route every row of a table or file with some of `id`, `title`, `body`, `tags`, `asker`.
+
+        The result has one row for each question and rank.
+        """
+        from whoknows.sources.tables.questions import read_questions
+
+        asked, routed, said = read_questions(questions), [], set[str]()
+        with progress("Routing", len(asked)) as advance:
+            for label, question in asked:
+                routing = self.recommend(question, k, model=model)
+                routed.append((label, routing.people))
+                said.update(routing.notices)
+                advance(1)
+        for message in sorted(said):
+            notice(message)
+        return frames.batch(routed)
+
+    def observe(self, *records: Record) -> int:
+        """Store new, changed or deleted posts durably. Returns how many changed anything."""
+        for record in records:
+            refuse_future(getattr(record, "created_at", None), datetime.now(UTC))
+        return self.workspace.put(records)
+
+    def accept(self, question_id: str, answer_id: str | None, at: TimeLike | None = None) -> None:
+        """Mark a question's accepted answer, as of now unless `at` is given. None unmarks it."""
+        with self.workspace.database.transaction():
+            question = self.workspace.get("question", str(question_id))
+            if not isinstance(question, Question):
+                raise WhoknowsError(f"There is no question {question_id}.")
+            if answer_id is None:
+                self.observe(replace(question, accepted_id=None, accepted_at=None))
+                return
+            answer = self.workspace.get("answer", str(answer_id))
+            if not isinstance(answer, Answer) or answer.question_id != question.id:
+                raise WhoknowsError(f"The question {question_id} has no answer {answer_id}.")
+            if question.accepted_id != answer.id:
+                marked = datetime.now(UTC) if at is None else utc(at)
+                self.observe(replace(question, accepted_id=answer.id, accepted_at=marked))
+
+    def experts(
+        self, tags: str | Iterable[str] = (), k: int = 10, *, topic: str | None = None
+    ) -> pl.DataFrame:
+        """The people who have lately answered most, and best, on any of these tags.
+
+        `topic` is a tag that stands for all the tags of its topic.
+        """
+        _check_count(k)
+        wanted = clean_tags(tags)
+        if topic is not None:
+            wanted += self._tags_of_topic(topic.strip().lower())
+        elif not wanted:
+            raise WhoknowsError("Name some tags or a topic.")
+        with self._live() as live:
+            for message in unknown_tag_notices(wanted, live.memory.tags):
+                notice(message)
+            return lookups.experts(live.memory, wanted, k)
+
+    def feed(self, person: str, k: int = 10, *, days: float = 30) -> pl.DataFrame:
+        """The open public questions of the last `days` that a person is likeliest to answer."""
+        _check_count(k)
+        with self._live() as live:
+            if lookups.answerer_row(live.memory, str(person)) == SITE:
+                notice(f"Nobody with the id {person} has answered a question yet.")
+            chances = dict(lookups.feed(live, str(person), k, min(days, 36_500)))
+        found = self.workspace.get_many("question", chances)
+        return frames.feed(
+            [asdict(found[id]) | {"probability": chances[id]} for id in chances if id in found]
+        )
+
+    def expertise(self, person: str, k: int = 10) -> pl.DataFrame:
+        """The tags that a person has answered most on."""
+        _check_count(k)
+        with self._live() as live:
+            return lookups.expertise(live.memory, str(person), k)
+
+    def profile(self, person: str) -> Expert | None:
+        """A person's name, number of answers and last post; None if they have never posted."""
+        with self._live() as live:
+            return lookups.profile(live.memory, str(person))
+
+    def coverage(self) -> pl.DataFrame:
+        """For each tag of the last 180 days, how many answer, and the busiest one's share."""
+        with self._live() as live:
+            return lookups.coverage(live.memory)
+
+    def newest(self) -> datetime | None:
+        """The time of the newest post."""
+        with self._live() as live:
+            return None if live.memory.newest == -NEVER else from_micros(live.memory.newest)
+
+    def warm_up(self) -> None:
+        """Do now what would slow the first questions: build or read the state, and compile."""
+        self.recommend(Question(title="A first question"))
+        with self._live() as live:
+            live.warm_up()
+
+    def checkpoint(self) -> None:
+        """Save the router's state if many posts have arrived, so that the next start is quick."""
+        self._resident.checkpoint()
+
+    def _tags_of_topic(self, tag: str) -> tuple[str, ...]:
+        from whoknows.api.research.topics import find_topics
+
+        for tags in find_topics(k=1, workspace=self.workspace.path)["tags"]:
+            if tag in tags:
+                return tuple(tags)
+        raise WhoknowsError(f"The tag {tag!r} belongs to no topic: see `whoknows topics`.")
+
+    @contextmanager
+    def _live(self) -> Iterator[LiveRouter]:
+        with self._lock:
+            yield self._resident.current()
+
+
+def _unnamed(live: LiveRouter, routing: Routing) -> list[Expert]:
+    return [expert for expert in routing.people if not live.memory.knows_name_of(expert.id)]
+
+
+def _check_count(k: int) -> None:
+    if not 1 <= k <= MOST_PEOPLE:
+        raise WhoknowsError(f"k must be between 1 and {MOST_PEOPLE:,}, not {k}.")

@@ -1,0 +1,138 @@
+"""The live router of a workspace: loaded from its cache, and kept in step with its journal."""
+
+import os
+import shutil
+
+import polars as pl
+
+from whoknows.data.history import History
+from whoknows.data.posts import Answer, Deletion, Question, Record
+from whoknows.data.timeline import Timeline
+from whoknows.errors import WhoknowsError
+from whoknows.evaluation.live_weights import EMBEDDINGS, configured, weights_folder
+from whoknows.progress import notice
+from whoknows.routers.live.ranker.network import Network
+from whoknows.routers.live.router import LiveRouter
+from whoknows.routers.live.state.tables import LAYOUT, NONE
+from whoknows.store.models import MANIFEST, load_manifest, load_model, save_model
+from whoknows.store.workspace import Version, Workspace
+
+# The cache is rewritten when it lacks one post in 200, within these bounds. At the upper one a
+# restart spends about five seconds on catching up.
+_LAG_SHARE, _LEAST_LAG, _MOST_LAG = 0.005, 200, 50_000
+_QUICK_LAG = 50
+
+
+class Resident:
+    """Hands out the router as of the workspace's latest change. It is not thread-safe."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._cache = workspace.cache_folder(LiveRouter.name)
+        self._weights = workspace.model_folder(LiveRouter.name) / MANIFEST
+        self._router: LiveRouter | None = None
+        self._version = Version(-1, 0)
+        self._setup: tuple[str | None, int] = (None, 0)
+
+    def if_ready(self) -> LiveRouter | None:
+        """As `current`, or None if that would mean more than catching up on a few posts."""
+        version, router = self.workspace.version(), self._router
+        if (
+            router is None
+            or router.embeddings is not None
+            or version.generation != self._version.generation
+            or version.position - self._version.position > _QUICK_LAG
+            or self._setup != self._read_setup()
+        ):
+            return None
+        self._catch_up(router, version)
+        return None if router.memory.stale else router
+
+    def current(self) -> LiveRouter:
+        """The router, once it has taken in every import, post and training so far."""
+        version, setup = self.workspace.version(), self._read_setup()
+        if setup != self._setup or version.generation != self._version.generation:
+            self._router, self._setup = None, setup
+        if self._router is None:
+            self._router = self._load(version) or self._build()
+        self._catch_up(self._router, version)
+        if self._router.memory.stale:
+            self._router = None
+            self._router = self._build()
+        return self._router
+
+    def checkpoint(self) -> None:
+        """Bring the cache up to date if it lags far. The router in use is not touched."""
+        try:
+            cached = load_manifest(self._cache)
+        except WhoknowsError:
+            return
+        version, (generation, position) = self.workspace.version(), cached["version"]
+        allowed = min(max(_LAG_SHARE * cached["posts"], _LEAST_LAG), _MOST_LAG)
+        if version.generation == generation and version.position - position > allowed:
+            twin = Resident(self.workspace)
+            twin._save(twin.current())
+
+    def _catch_up(self, router: LiveRouter, version: Version) -> None:
+        if self._version.position < version.position:
+            for position, record in self.workspace.journal.since(self._version.position):
+                router.observe(record)
+                self._version = self._version._replace(position=position)
+
+    def _read_setup(self) -> tuple[str | None, int]:
+        trained = self._weights.stat().st_mtime_ns if os.access(self._weights, os.F_OK) else 0
+        return self.workspace.database.get(EMBEDDINGS), trained
+
+    def _load(self, version: Version) -> LiveRouter | None:
+        try:
+            manifest, arrays = load_model(self._cache)
+        except WhoknowsError:
+            return None
+        cached = Version(*manifest["version"])
+        if (
+            (manifest["layout"], manifest["embeddings"]) != (LAYOUT, self._setup[0])
+            or cached.generation != version.generation
+            or cached.position > self.workspace.version().position
+        ):
+            return None
+        self._version = cached
+        return LiveRouter(Network.load(weights_folder(self.workspace))).restore(manifest, arrays)
+
+    def _build(self) -> LiveRouter:
+        history, version = self.workspace.snapshot()
+        router = configured(self.workspace).fit(Timeline.of(history))
+        for record in self._loose_ends(history, version, router):
+            router.observe(record)
+        self._version, router.memory.stale = version, False
+        self._save(router)
+        return router
+
+    def _loose_ends(self, history: History, version: Version, router: LiveRouter) -> list[Record]:
+        """What a timeline leaves out, but a later post could complete: half-arrived threads."""
+        memory, loose, deleted = router.memory, list[Record](), []
+        for position, record in self.workspace.journal.since(0):
+            match record:
+                case _ if position > version.position:
+                    break
+                case Answer() if memory.answer_ids.code(record.id) == NONE:
+                    loose.append(record)
+                case Question(accepted_id=str(answer)) if memory.answer_ids.code(answer) == NONE:
+                    loose.append(record)
+                case Deletion(kind="question"):
+                    deleted.append(record.id)
+        if deleted:
+            orphans = history.answers.filter(pl.col("question_id").is_in(deleted)).collect()
+            loose += [Answer(**row) for row in orphans.iter_rows(named=True)]
+        return loose
+
+    def _save(self, router: LiveRouter) -> None:
+        manifest, arrays = router.saved()
+        posts = len(router.memory.question_ids) + len(router.memory.answer_ids)
+        manifest |= {"layout": LAYOUT, "version": self._version, "posts": posts}
+        try:
+            save_model(self._cache, manifest, arrays)
+        except OSError as error:
+            notice(f"The router's state was not saved, so the next start is slower: {error}")
+        # Someone may have been erased in the meantime.
+        if self.workspace.version().generation != self._version.generation:
+            shutil.rmtree(self._cache, ignore_errors=True)

@@ -1,0 +1,90 @@
+"""The commands about people: `contacts`, `person` and `forget`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from whoknows.cli.options import (
+    DEFAULT_WORKSPACE,
+    JsonOption,
+    PerDayOption,
+    PerWeekOption,
+    WorkspaceOption,
+    comma_list,
+    given,
+)
+from whoknows.cli.output import print_json, print_table, printable
+
+commands = typer.Typer()
+
+PersonArgument = Annotated[str, typer.Argument(metavar="PERSON", help="An id or a handle.")]
+
+
+@commands.command()
+def contacts(
+    table: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A table of id or handle, and email or slack.")
+    ],
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Import the addresses at which people can be invited."""
+    from whoknows.api.operating import people
+    from whoknows.dispatch.outcomes.summary import counted
+
+    imported = people.import_contacts(table, workspace=workspace)
+    if as_json:
+        print_json(asdict(imported))
+    else:
+        print(f"People with an address: {imported.people:,}.")
+        if imported.skipped:
+            print(f"Left out: {counted(imported.skipped)}.")
+
+
+@commands.command()
+def person(
+    who: PersonArgument,
+    opted_out: Annotated[
+        bool | None, typer.Option("--opt-out/--opt-in", help="Stop or resume their invitations.")
+    ] = None,
+    away_from: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Their first day away; '' clears it.")
+    ] = None,
+    away_until: Annotated[
+        str | None, typer.Option(metavar="DATE", help="Their first day back; '' clears it.")
+    ] = None,
+    mute: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The tags that they are never asked about.")
+    ] = None,
+    per_day: PerDayOption = None,
+    per_week: PerWeekOption = None,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Show or change one person's settings."""
+    from whoknows.api.operating import people
+
+    muted = None if mute is None else comma_list(mute)
+    changes = given(opted_out=opted_out, muted_tags=muted, per_day=per_day, per_week=per_week)
+    changes |= {k: v or None for k, v in given(away_from=away_from, away_until=away_until).items()}
+    settings = asdict(people.preferences(who, workspace=workspace, **changes))
+    if as_json:
+        print_json(settings)
+    else:
+        print_table(["setting", "value"], settings.items())
+
+
+@commands.command()
+def forget(
+    who: PersonArgument, workspace: WorkspaceOption = DEFAULT_WORKSPACE, as_json: JsonOption = False
+) -> None:
+    """Erase a person for good. Their posts stay, with no author."""
+    from whoknows.api.operating import people
+
+    erased = people.forget(who, workspace=workspace)
+    if as_json:
+        print_json({"forgotten": erased})
+    else:
+        print(f"Person {printable(erased)} is erased, and later imports will leave them out.")

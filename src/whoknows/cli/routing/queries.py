@@ -1,0 +1,141 @@
+"""Commands that ask the router: `route`, `route-many`, `experts`, `feed`."""
+
+from dataclasses import asdict
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from whoknows.cli.options import (
+    DEFAULT_WORKSPACE,
+    JsonOption,
+    ModelOption,
+    WorkspaceOption,
+)
+from whoknows.cli.output import print_json, print_table, printable
+from whoknows.errors import WhoknowsError
+from whoknows.progress import notice
+
+if TYPE_CHECKING:
+    from whoknows.routers.base import Routing
+
+commands = typer.Typer()
+
+CountOption = Annotated[int, typer.Option("-k", metavar="N", help="How many to list.")]
+TagsOption = Annotated[str, typer.Option(metavar="A,B", help="Tags, joined by commas.")]
+
+
+@commands.command()
+def route(
+    title: Annotated[str, typer.Option(help="The question's title.")] = "",
+    body: Annotated[str | None, typer.Option(help="Its text.")] = None,
+    tags: TagsOption = "",
+    category: Annotated[str | None, typer.Option(help="Its category.")] = None,
+    asker: Annotated[str | None, typer.Option(metavar="ID", help="Who asks.")] = None,
+    at: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="When it is asked; by default, at the newest post."),
+    ] = None,
+    k: CountOption = 5,
+    model: ModelOption = "live",
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Find who should answer a question."""
+    from whoknows.api.routing.community import Community
+    from whoknows.data.posts import Question, clean_tags
+
+    question = Question(
+        title=title, body=body, tags=clean_tags(tags), category=category, author=asker
+    )
+    if not (title.strip() or body or question.labels):
+        raise WhoknowsError("Describe the question with --title, --body or --tags.")
+    community = Community(workspace)
+    if not any(community.workspace.version()):
+        raise WhoknowsError(f"The workspace {workspace} has no posts: run `whoknows import` first.")
+    routing = community.recommend(question, k, model=model, at=at)
+    for message in routing.notices:
+        notice(message)
+    if as_json:
+        print_json(asdict(routing))
+    else:
+        print_routing(routing)
+    community.checkpoint()
+
+
+def print_routing(routing: "Routing") -> None:
+    """Print each person with their reasons below."""
+    for rank, expert in enumerate(routing.people, 1):
+        who = f"{expert.name} ({expert.id})" if expert.name else expert.id
+        chance = expert.probability
+        merit = f"score {expert.score:.4g}" if chance is None else f"{chance:.1%} likely to answer"
+        print(f"{rank:>2}. {printable(who)}: {merit}")
+        for reason in expert.reasons:
+            print(f"      {printable(reason)}")
+    if routing.people and routing.any_answer is not None:
+        print(f"The chance that one of them answers uninvited is {routing.any_answer:.0%}.")
+
+
+@commands.command()
+def route_many(
+    file: Annotated[Path, typer.Argument(help="A table with id, title, body, tags and asker.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the CSV here instead of printing it.")
+    ] = None,
+    k: CountOption = 5,
+    model: ModelOption = "live",
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """Route every question in a file."""
+    from whoknows.api.routing.community import Community
+    from whoknows.report.tables import to_csv
+
+    if out is not None and out.exists() and out.samefile(file):
+        raise WhoknowsError("--out would overwrite the questions: name another file.")
+    table = Community(workspace).route_many(file, k=k, model=model)
+    if out is not None:
+        out.write_text(to_csv(table), encoding="utf-8")
+    if as_json:
+        print_json(table.to_dicts())
+    elif out is None:
+        print(to_csv(table), end="")
+
+
+@commands.command()
+def experts(
+    tags: TagsOption = "",
+    topic: Annotated[
+        str | None, typer.Option(metavar="TAG", help="The whole topic that this tag belongs to.")
+    ] = None,
+    k: CountOption = 10,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """List the experts on some tags or a topic."""
+    from whoknows.api.routing.community import Community
+
+    table = Community(workspace).experts(tags, k, topic=topic)
+    if as_json:
+        print_json({"people": table.to_dicts()})
+    else:
+        print_table(table.columns, table.cast({"last_active": date}).rows())
+
+
+@commands.command()
+def feed(
+    person: Annotated[str, typer.Argument(help="The person's id.")],
+    days: Annotated[float, typer.Option(min=0, help="How far back to look.")] = 30,
+    k: CountOption = 10,
+    workspace: WorkspaceOption = DEFAULT_WORKSPACE,
+    as_json: JsonOption = False,
+) -> None:
+    """List the open questions that one person is likeliest to answer."""
+    from whoknows.api.routing.community import Community
+
+    table = Community(workspace).feed(person, k, days=days)
+    if as_json:
+        print_json({"questions": table.to_dicts()})
+    else:
+        print_table(table.columns, table.cast({"created_at": date}).rows())

@@ -1,1 +1,0 @@
-"""Invitations that the connected site itself carries."""

@@ -1,0 +1,1 @@
+"""Sending what the ledger has queued."""

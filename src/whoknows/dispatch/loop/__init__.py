@@ -1,0 +1,1 @@
+"""Following posts and planning invitations, live or over history."""

@@ -1,0 +1,1 @@
+"""What came of the invitations, and what can be learned from it."""

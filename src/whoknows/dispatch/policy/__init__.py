@@ -1,0 +1,1 @@
+"""Whom to invite to which question."""

@@ -1,0 +1,1 @@
+"""The TCTE-QR paper's experiments."""

@@ -1,0 +1,1 @@
+"""The places where questions are asked: one package each, on shared parts."""

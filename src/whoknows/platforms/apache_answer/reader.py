@@ -1,0 +1,212 @@
+"""An Apache Answer site, through its REST API."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from itertools import count
+from typing import Any
+
+from whoknows.data.posts import Person, Question
+from whoknows.platforms.base import Entry, Page, Site
+from whoknows.platforms.client import Client, Response, SiteError
+from whoknows.platforms.payloads import Payload, Time, parse
+from whoknows.platforms.settings import PASSWORD_VARIABLE, TOKEN_VARIABLE, SiteSettings, secret
+from whoknows.platforms.threads import Reply, Thread
+
+API_PATH = "/answer/api/v1"
+_PAGE_SIZE = 100
+_AVAILABLE, _CLOSED = 1, 2
+_UNLISTED = 2
+_ACCEPTED = 2
+
+
+class _User(Payload):
+    id: str | None = None
+    username: str | None = None
+    display_name: str | None = None
+    status: str | None = None
+
+    def person(self) -> Person | None:
+        if self.status == "deleted" or not self.id:
+            return None
+        return Person(id=self.id, handle=self.username, name=self.display_name or self.username)
+
+
+class _Tag(Payload):
+    slug_name: str
+    main_tag_slug_name: str | None = None
+
+
+class _Summary(Payload):
+    id: str
+    title: str
+    tags: list[_Tag] | None = None
+    status: int = _AVAILABLE
+    show: int | None = None
+    answer_count: int | None = None
+
+
+class _Listed(_Summary):
+    created_at: Time
+    operated_at: int | None = None
+    accepted_answer_id: str | None = None
+    last_answer_id: str | None = None
+
+
+class _Question(_Summary):
+    create_time: Time
+    html: str | None = None
+    content: str | None = None
+    user_info: _User | None = None
+
+
+class _Answer(Payload):
+    id: str
+    create_time: Time
+    user_info: _User | None = None
+    vote_count: int | None = None
+    accepted: int | None = None
+    status: int = _AVAILABLE
+
+
+class _Paged(Payload):
+    count: int
+    list: Sequence[Any] | None = None
+
+
+class _Envelope(Payload):
+    data: Any = None
+
+
+class _Session(Payload):
+    access_token: str
+
+
+class _Login(Payload):
+    data: _Session
+
+
+class _Client(Client):
+    def complaint(self, response: Response) -> object:
+        return response.field("msg") or response.field("reason")
+
+
+class ApacheAnswer(Site):
+    """A site. A public one can be read without an account."""
+
+    # The list is in order of creation, so this is how long new answers are noticed quickly.
+    lookback = timedelta(days=14)
+
+    def __init__(self, settings: SiteSettings) -> None:
+        super().__init__(settings, _Client((settings.api_url or settings.url) + API_PATH))
+        self._use(secret(TOKEN_VARIABLE))
+        self._password = os.environ.get(PASSWORD_VARIABLE)
+
+    @property
+    def has_account(self) -> bool:
+        """Whether there is a token, or a password to get one with."""
+        return bool(self.client.token or self._password)
+
+    def listing(self, page: Any) -> Page:
+        """The newest questions. The order by activity leaves out those over 180 days old."""
+        number, seen = page or (1, 0)
+        paged = self._page("/question/page", {"order": "newest"}, number)
+        listed = [parse(_Listed, item, "the list of questions") for item in paged.list or ()]
+        entries = [Entry(item.id, item.created_at, item.model_dump()) for item in listed]
+        seen += len(entries)
+        return Page(entries, (number + 1, seen) if seen < paged.count else None)
+
+    def threads(self, ids: Sequence[str], skipped: Counter[str]) -> dict[str, Thread]:
+        """Questions with their answers, without what only moderators see."""
+        threads = {}
+        for key in ids:
+            try:
+                info = parse(_Question, self._get("/question/info", {"id": key}), f"question {key}")
+            except SiteError as error:
+                if error.status != 404:
+                    raise
+                # A broken proxy looks the same, and must not erase the history.
+                self.listing(None)
+                continue
+            if info.status not in (_AVAILABLE, _CLOSED) or info.show == _UNLISTED:
+                skipped["hidden or deleted question"] += 1
+                continue
+            question = Question(
+                id=key,
+                created_at=info.create_time,
+                title=info.title,
+                body=info.content,
+                tags=tuple(tag.main_tag_slug_name or tag.slug_name for tag in info.tags or ()),
+                url=f"{self.settings.url}/questions/{key}",
+                closed=info.status == _CLOSED,
+            )
+            replies = self._replies(key, skipped) if info.answer_count != 0 else []
+            asker = info.user_info.person() if info.user_info else None
+            threads[key] = Thread(question, asker, replies, info.html)
+        return threads
+
+    def invited(self, question: str) -> list[str]:
+        """The usernames of those who are invited to a question."""
+        users = self._get("/question/invite", {"id": question}, patient=False)
+        names = (parse(_User, user, "the invited people").username for user in users or ())
+        return [name for name in names if name]
+
+    def set_invited(self, question: str, usernames: Sequence[str]) -> None:
+        """Replace the list of invited people. The site notifies those who are new on it."""
+        body = {"id": question, "invite_user": list(usernames)}
+        self._signed_in(lambda: self.client.write("PUT", "/question/invite", body))
+
+    def _replies(self, key: str, skipped: Counter[str]) -> list[Reply]:
+        answers: dict[str, _Answer] = {}
+        for number in count(1):
+            paged = self._page("/answer/page", {"question_id": key, "order": "created"}, number)
+            found = [parse(_Answer, item, f"the answers to {key}") for item in paged.list or ()]
+            before = len(answers)
+            answers |= {answer.id: answer for answer in found}
+            if len(answers) == before or len(answers) >= paged.count:
+                break
+        shown = [answer for answer in answers.values() if answer.status == _AVAILABLE]
+        skipped["hidden or deleted reply"] += len(answers) - len(shown)
+        return [
+            Reply(
+                id=answer.id,
+                author=answer.user_info.person() if answer.user_info else None,
+                created_at=answer.create_time,
+                score=answer.vote_count,
+                accepted=answer.accepted == _ACCEPTED,
+            )
+            for answer in shown
+        ]
+
+    def _page(self, path: str, params: dict[str, Any], number: int) -> _Paged:
+        data = self._get(path, params | {"page": number, "page_size": _PAGE_SIZE})
+        return parse(_Paged, data, f"the reply to {path}")
+
+    def _get(self, path: str, params: dict[str, Any], *, patient: bool = True) -> Any:
+        return self._signed_in(lambda: self.client.read(path, params, patient=patient))
+
+    def _signed_in(self, request: Callable[[], Any]) -> Any:
+        """A request's data. A session ends after a week, so a password starts another."""
+        try:
+            reply = request()
+        except SiteError as error:
+            if error.status != 401 or not self._password:
+                raise
+            self._sign_in()
+            reply = request()
+        return parse(_Envelope, reply, f"the reply of {self.client.host}").data
+
+    def _sign_in(self) -> None:
+        account = {"e_mail": self.settings.username, "pass": self._password}
+        try:
+            reply = self.client.write("POST", "/user/login/email", account)
+        except SiteError as error:
+            if error.status != 400:
+                raise
+            raise SiteError(f"{error} Check site.username and {PASSWORD_VARIABLE}.", 401) from None
+        self._use(parse(_Login, reply, "the sign-in").data.access_token)
+
+    def _use(self, token: str | None) -> None:
+        self.client.token = token
+        self.client.headers = {"Authorization": f"Bearer {token}"} if token else {}

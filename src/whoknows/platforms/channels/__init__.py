@@ -1,0 +1,1 @@
+"""What all delivery channels share."""

@@ -1,0 +1,46 @@
+"""The words of an invitation as plain text. Each channel escapes them for its own markup."""
+
+from urllib.parse import quote
+
+from whoknows.data.posts import Question
+from whoknows.platforms.channels.base import Invitee, Links, Message
+
+SNOOZE_DAYS = 7
+
+
+def one_line(text: str, limit: int = 300) -> str:
+    """Users' text without line breaks or control characters, cut to a length."""
+    line = " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * limit]).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def title_of(question: Question) -> str:
+    """What to call a question."""
+    return one_line(question.title or "") or f"Question {question.id}"
+
+
+def safe_url(url: str | None) -> str | None:
+    """A web address that cannot break out of a link, or None if it is anything else."""
+    if not url or not url.lower().startswith(("http://", "https://")):
+        return None
+    return quote(url, safe="%/:?#@!$&=+,;~")
+
+
+def opening(message: Message) -> str:
+    """The first sentence."""
+    place = f" on {one_line(message.site)}" if message.site else ""
+    return f"A question{place} is waiting for an answer, and you may know it."
+
+
+def reasons_of(person: Invitee) -> list[str]:
+    """Why this person was asked, a line each."""
+    return [one_line(reason) for reason in person.reasons]
+
+
+def choices(links: Links) -> dict[str, str]:
+    """The personal links by their labels."""
+    return {
+        "Pass on this one": links.decline,
+        f"Pause invitations for {SNOOZE_DAYS} days": links.snooze,
+        "Stop all invitations": links.opt_out,
+    }

@@ -1,0 +1,23 @@
+"""What a connected site adds to the service."""
+
+import threading
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+from whoknows.data.posts import Question
+from whoknows.platforms.channels.base import Channel
+
+
+@dataclass(frozen=True, kw_only=True)
+class SiteLink:
+    """Each part is optional. Making one must not touch the network."""
+
+    #: Used where `delivery.channels` names "site".
+    channel: Channel | None = None
+    #: The ids of the people who may see a restricted question. If it raises, nobody is invited
+    #: for now and it is asked again later.
+    audience: Callable[[Question], Collection[str]] | None = None
+    #: Pulls what is new. It runs on a thread of its own, at the start and then every
+    #: `sync_seconds`, and should return soon after the event that it is given is set.
+    sync: Callable[[threading.Event], object] | None = None
+    sync_seconds: float = 300

@@ -1,0 +1,1 @@
+"""A receiver of the operator's own, to which invitations are posted."""

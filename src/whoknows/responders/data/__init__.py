@@ -1,0 +1,1 @@
+"""An invitation log as arrays."""

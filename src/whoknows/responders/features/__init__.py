@@ -1,0 +1,1 @@
+"""The numbers that describe a question, a person or a pair."""

@@ -1,0 +1,1 @@
+"""Simple routers to compare with."""

@@ -1,0 +1,1 @@
+"""Why each person was chosen."""

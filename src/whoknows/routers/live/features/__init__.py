@@ -1,0 +1,1 @@
+"""The numbers that describe each shortlisted person."""

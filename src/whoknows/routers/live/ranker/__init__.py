@@ -1,0 +1,1 @@
+"""The network that scores a shortlist, and its shipped weights."""

@@ -1,0 +1,1 @@
+"""What the router remembers of a community, and how a post updates it."""

@@ -1,0 +1,1 @@
+"""TCTE-QR, its ablations, and t-BGER, which shares its activity matrix."""

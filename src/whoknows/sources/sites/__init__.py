@@ -1,1 +1,0 @@
-"""Live sites and their saved files: Discourse, GitHub, Stack Exchange and Apache Answer."""

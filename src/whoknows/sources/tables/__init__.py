@@ -1,0 +1,1 @@
+"""Users' own tables: posts, questions, contacts and invitations."""

@@ -1,0 +1,1 @@
+"""Merging a source into the stored history, all or nothing."""

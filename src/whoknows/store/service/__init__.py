@@ -1,0 +1,1 @@
+"""The service's tables: cases, contacts, the ledger and people's settings."""

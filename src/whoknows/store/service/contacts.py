@@ -1,0 +1,53 @@
+"""The e-mail addresses and Slack ids that the operator has imported."""
+
+import json
+from collections.abc import Iterable, Mapping
+
+from whoknows.store.database import Database
+from whoknows.store.people.forgotten import Forgotten
+
+KINDS = ("email", "slack")
+
+
+class Contacts:
+    """At most one address of each kind for a person."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._forgotten = Forgotten(database)
+        database.define(
+            """CREATE TABLE IF NOT EXISTS contacts (
+                person TEXT NOT NULL,
+                kind TEXT NOT NULL,
+                address TEXT NOT NULL,
+                PRIMARY KEY (person, kind))"""
+        )
+
+    def put(self, person: str, addresses: Mapping[str, str | None]) -> bool:
+        """Set addresses by kind; None removes one. False, and nothing kept, if they are erased."""
+        with self._database.transaction() as connection:
+            if person in self._forgotten:
+                return False
+            for kind, address in addresses.items():
+                key = (person, kind)
+                connection.execute("DELETE FROM contacts WHERE person = ? AND kind = ?", key)
+                if address is not None:
+                    connection.execute("INSERT INTO contacts VALUES (?, ?, ?)", (*key, address))
+        return True
+
+    def of(self, people: Iterable[str]) -> dict[str, dict[str, str]]:
+        """The addresses, by kind, of those of these people who have any."""
+        found: dict[str, dict[str, str]] = {}
+        for person, kind, address in self._database.execute(
+            "SELECT * FROM contacts WHERE person IN (SELECT value FROM json_each(?))",
+            (json.dumps(list(people)),),
+        ):
+            found.setdefault(person, {})[kind] = address
+        return found
+
+    def __len__(self) -> int:
+        return self._database.execute("SELECT count(DISTINCT person) FROM contacts").fetchone()[0]
+
+    def erase(self, person: str) -> None:
+        """Drop a person's addresses."""
+        self._database.execute("DELETE FROM contacts WHERE person = ?", (person,))

@@ -1,0 +1,159 @@
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pandas as pd
+import polars as pl
+import pytest
+
+from whoknows.api.routing.community import Community
+from whoknows.data.history import History
+from whoknows.data.posts import Answer, Deletion, Person, Question
+from whoknows.data.times import utc
+from whoknows.errors import WhoknowsError
+from whoknows.routers.live.state.memory import Memory
+from whoknows.store.workspace import Workspace
+
+ASKED = Question(id="q", title="Feeding axolotls", tags=["axolotl"], created_at="2025-01-01T10:00")
+ANSWERED = Answer(id="a", question_id="q", author="newt", created_at="2025-01-01T11:00")
+
+
+@pytest.fixture
+def community(workspace):
+    return Community(workspace.path)
+
+
+def rebuilt(community):
+    shutil.rmtree(community.workspace.path / "cache")
+    return Community(community.workspace.path)
+
+
+def assert_same(ours, theirs):
+    assert ours["id"].to_list() == theirs["id"].to_list()
+    assert ours["score"].to_list() == pytest.approx(theirs["score"].to_list(), abs=1e-3)
+
+
+def test_it_sees_what_another_process_stores(community):
+    community.route(tags="sql")
+    assert community.recommend_at_once(Question(title="Anything"))
+    Workspace(community.workspace.path).put([ANSWERED, ASKED, Person(id="newt", name="Newt")])
+    assert "Newt" in community.route("Housing axolotls", tags="axolotl")["name"]
+    assert community.newest() == ANSWERED.created_at
+
+
+def test_a_restart_loads_the_state_and_catches_up(community, monkeypatch):
+    community.route(tags="sql")
+    community.observe(*(replace(ASKED, id=f"q{n}") for n in range(300)))
+    community.checkpoint()
+    community.observe(ASKED, ANSWERED)
+    expected = community.route(tags="axolotl")
+    monkeypatch.setattr(Memory, "of", None)
+    assert_same(Community(community.workspace.path).route(tags="axolotl"), expected)
+
+
+def test_a_damaged_cache_is_rebuilt(community):
+    expected = community.route(tags="sql")
+    next(community.workspace.path.glob("cache/live/*/cells.npy")).write_bytes(b"junk")
+    assert Community(community.workspace.path).route(tags="sql").equals(expected)
+
+
+def test_half_arrived_threads_survive_a_rebuild(community):
+    old = community.workspace.get("question", "3")
+    community.observe(ANSWERED, Deletion(kind="question", id="3"))
+    community.route(tags="sql")
+    community = rebuilt(community)
+    community.route(tags="sql")
+    community.observe(ASKED, old)
+    assert community.profile("newt").answers == 1
+    served = community.route(tags=old.tags)
+    assert_same(served, rebuilt(community).route(tags=old.tags))
+
+
+def test_deleting_a_misdated_post_undoes_it(community):
+    expected = community.route(tags="sql")
+    with pytest.raises(WhoknowsError, match="in the future"):
+        community.observe(replace(ASKED, created_at="2199-01-01"))
+    community.observe(replace(ASKED, created_at="2025-09-01"))
+    community.route(tags="sql")
+    community.observe(Deletion(kind="question", id="q"))
+    assert_same(community.route(tags="sql"), expected)
+
+
+@pytest.mark.parametrize("model", ["live", "recent"])
+def test_an_earlier_time_hides_what_came_after(community, history, tmp_path, model):
+    at, past = utc("2024-03-01"), Workspace(tmp_path / "past", create=True)
+    earlier = (
+        table.filter(pl.col("created_at") < at) for table in (history.questions, history.answers)
+    )
+    with past.staging():
+        past.publish(History.of(*earlier, history.people))
+    then = community.route(tags="sql", at=at, model=model)
+    assert_same(then, Community(past.path).route(tags="sql", at=at, model=model))
+    assert then["name"].null_count() == 0
+
+
+def test_accepting_checks_the_thread_and_counts(community):
+    community.observe(ASKED, ANSWERED, replace(ASKED, id="later", created_at="2025-01-01T13:00"))
+    with pytest.raises(WhoknowsError, match="has no answer"):
+        community.accept("1", "a")
+    community.accept("q", "a", at="2025-01-01T12:00")
+    assert community.expertise("newt").rows() == [("axolotl", 1, 1)]
+    community.accept("q", None)
+    assert community.expertise("newt").rows() == [("axolotl", 1, 0)]
+
+
+def test_experts_have_the_answers_that_the_history_shows(community, history):
+    tagged = history.questions.filter(pl.col("tags").list.contains("sql"))
+    counts = (
+        history.answers.join(tagged, left_on="question_id", right_on="id")
+        .filter(pl.col("author") != pl.col("author_right"))
+        .group_by("author")
+        .len()
+    )
+    listed = community.experts("SQL", 1000)
+    assert dict(listed.select("id", "answers").rows()) == dict(counts.collect().rows())
+    assert listed["score"].is_sorted(descending=True)
+    assert community.experts(topic="sql", k=1000).height > listed.height
+
+
+def test_a_feed_has_only_open_public_questions_of_others(community):
+    community.observe(ASKED, ANSWERED)
+    changes = {
+        "open": {},
+        "closed": {"closed": True},
+        "private": {"visibility": "staff"},
+        "solved": {"accepted_id": "x"},
+        "own": {"author": "newt"},
+    }
+    community.observe(*(replace(ASKED, id=name, **change) for name, change in changes.items()))
+    feed = community.feed("newt", 1000)
+    assert feed["id"][0] == "open"
+    assert not {"q", "closed", "private", "solved", "own"} & set(feed["id"])
+    assert community.feed("nobody").is_empty()
+
+
+def test_coverage_shows_tags_with_one_person_or_nobody(community):
+    community.observe(ASKED, ANSWERED, replace(ASKED, id="r", tags=["orphaned"]))
+    rows = {row["tag"]: row for row in community.coverage().to_dicts()}
+    assert (rows["axolotl"]["top_id"], rows["axolotl"]["top_share"]) == ("newt", 1)
+    assert (rows["orphaned"]["people"], rows["orphaned"]["top_id"]) == (0, None)
+
+
+def test_a_batch_equals_its_questions_one_by_one(community):
+    asked = pd.DataFrame({"ID": [7.0, 9.0], "Title": ["Slow", None], "Tags": ["<sql>", "git,css"]})
+    table = community.route_many(asked, k=3)
+    assert table["question"].to_list() == ["7"] * 3 + ["9"] * 3
+    assert_same(table.tail(3), community.route(tags=["git", "css"], k=3))
+
+
+def test_threads_may_route_while_posts_arrive(community):
+    def work(number):
+        community.observe(
+            replace(ASKED, id=number + 10**6),
+            replace(ANSWERED, id=number + 10**6, question_id=number + 10**6),
+        )
+        return len(community.route(tags="axolotl"))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(work, range(40))) == {5}
+    assert community.profile("newt").answers == 40

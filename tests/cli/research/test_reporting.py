@@ -1,0 +1,86 @@
+from html.parser import HTMLParser
+
+import polars as pl
+import pytest
+
+from whoknows.api.research.evaluating import evaluate
+from whoknows.data.history import History
+
+MARKUP = '</text></svg><script>alert("$x^$")</script>'
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.elements, self.links, self.text = [], [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+        self.text = " ".join(self.text.split())
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append(tag)
+        self.links += [value for name, value in attributes if name.endswith(("href", "src"))]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.fixture
+def report(whoknows, workspace, tmp_path):
+    def write(history=None, *more, site=None):
+        if history is not None:
+            with workspace.staging():
+                workspace.publish(history, site)
+        path = tmp_path / "out" / "report.html"
+        outcome = whoknows("report", "-w", workspace.path, "--out", path, "--json", *more)
+        assert outcome.json == {"report": str(path)}
+        return Page(path)
+
+    return write
+
+
+def test_the_report_opens_with_the_backtests_figures_and_needs_no_network(report, workspace):
+    page = report(None, "--studies")
+    live = evaluate("live", workspace=workspace.path).row(0, named=True)
+    assert f"solved it {live['p@3']:.0%} of the time with three invitations" in page.text
+    assert f"95% interval {live['p@5_low']:.0%} to {live['p@5_high']:.0%}" in page.text
+    assert "(Table 6)" in page.text
+    assert page.elements.count("svg") == 7
+    assert all(link.startswith("#") for link in page.links)
+
+
+def test_markup_in_tags_names_and_the_site_stays_text(report, history):
+    marked = History.of(
+        history.questions.with_columns(
+            pl.col("tags").list.eval("<i>$" + pl.element() + "$^漢" + MARKUP)
+        ),
+        history.answers,
+        history.people.with_columns(name=pl.lit(MARKUP)),
+    )
+    page = report(marked, "--models", "recent,tcte-qr", site=MARKUP)
+    assert not {"script", "i"} & set(page.elements)
+    assert page.text.count(MARKUP) > 20
+    assert "1. <i>$" in page.text
+
+
+def test_a_forum_with_no_tags_or_marks_gets_categories_and_replies(report, history):
+    questions = history.questions.with_columns(category=pl.col("tags").list.first())
+    forum = History.of(questions.drop("tags", "accepted_id"), history.answers.drop("score"))
+    page = report(forum, "--models", "recent,indegree")
+    assert "reached someone who replied" in page.text
+    assert "each category is a topic" in page.text
+
+
+def test_a_tiny_site_with_no_labels_at_all_still_gets_a_report(report, history):
+    page = report(
+        History.of(history.questions.head(12).drop("tags"), history.answers),
+        "--models=recent",
+        "--studies",
+    )
+    assert "There are no topics" in page.text
+    assert "The studies are left out" in page.text
+
+
+def test_a_folder_is_not_a_file(whoknows, workspace, tmp_path):
+    outcome = whoknows("report", "-w", workspace.path, "--out", tmp_path)
+    assert outcome.status == 1
+    assert "is a folder" in outcome.err

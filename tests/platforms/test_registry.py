@@ -1,0 +1,58 @@
+import httpx
+import pytest
+
+from whoknows.errors import WhoknowsError
+from whoknows.platforms.registry import locate, open_site
+from whoknows.platforms.settings import SiteSettings
+
+
+@pytest.fixture(autouse=True)
+def no_requests(monkeypatch):
+    monkeypatch.setattr(httpx.Client, "send", lambda *_, **__: pytest.fail("A request was made."))
+
+
+NETWORK = "stackexchange", "https://api.stackexchange.com/2.3"
+
+
+@pytest.mark.parametrize(
+    ("typed", "told", "name", "kind", "api"),
+    [
+        ("github.com/A/b.git", None, "github.com/a/b", "github", "https://api.github.com/graphql"),
+        ("git.test/a/b/discussions/7", "github", "git.test/a/b", "github", "/api/graphql"),
+        ("https://www.AskUbuntu.com/questions?tab=new", None, "askubuntu.com", *NETWORK),
+        (" ai.stackexchange.com/ ", None, "ai.stackexchange.com", *NETWORK),
+        (
+            "stackoverflowteams.com/c/acme/questions/1",
+            None,
+            "stackoverflowteams.com/c/acme",
+            "teams",
+            "https://api.stackoverflowteams.com/2.3",
+        ),
+        ("acme.stackenterprise.co/tags", None, "acme.stackenterprise.co", "teams", "/api/2.3"),
+        ("x.test/forum/t/hi/5#top", "discourse", "x.test/forum", "discourse", "x.test/forum"),
+        ("x.test/questions/1", "apache-answer", "x.test", "apache-answer", "/answer/api/v1"),
+    ],
+)
+def test_any_page_leads_to_its_site(typed, told, name, kind, api):
+    with open_site(SiteSettings(**locate(typed, told))) as site:
+        assert (site.name, site.settings.kind) == (name, kind)
+        assert site.client.base.startswith("https://") and site.client.base.endswith(api)
+
+
+def test_the_page_of_a_tag_limits_a_large_site_to_it():
+    assert locate("https://stackoverflow.com/questions/tagged/c%23")["tag"] == "c#"
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["", "ftp://x.test", "https://me:hunter2@x.test", "x.test:port", "http://[", "a b", "\ud800"],
+)
+def test_a_bad_address_is_refused_without_being_repeated(typed):
+    with pytest.raises(WhoknowsError, match="address") as refusal:
+        locate(typed)
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_an_organisation_is_not_a_repository():
+    with pytest.raises(WhoknowsError, match="OWNER/NAME"):
+        open_site(SiteSettings(**locate("github.com/orgs/acme/discussions")))
