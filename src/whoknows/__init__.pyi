@@ -33,6 +33,7 @@ from .api.routing.training import use_embeddings as use_embeddings
 from .data.history import History as History
 from .data.invitations import Invitations as Invitations
 from .data.posts import Answer as Answer
+from .data.posts import Comment as Comment
 from .data.posts import Deletion as Deletion
 from .data.posts import Person as Person
 from .data.posts import Question as Question

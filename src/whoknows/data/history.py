@@ -1,12 +1,12 @@
-"""A community's history: the four tables that every source yields and the store keeps."""
+"""A community's history: the tables that every source yields and the store keeps."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Self
 
 import polars as pl
 
-from whoknows.data.posts import PUBLIC, Answer, Kind, Person, Question, kind_of
+from whoknows.data.posts import PUBLIC, Kind, Row, kind_of
 
 TIME = pl.Datetime("us", "UTC")
 
@@ -25,6 +25,10 @@ SCHEMAS: dict[str, pl.Schema] = {
             "closed": pl.Boolean(),
             "accepted_id": pl.String(),
             "accepted_at": TIME,  # when the mark became visible; null when undated
+            "paths": pl.List(pl.String),
+            "mentions": pl.List(pl.String),  # people's ids
+            "draft": pl.Boolean(),
+            "assignees": pl.List(pl.String),
         }
     ),
     "answers": pl.Schema(
@@ -34,6 +38,8 @@ SCHEMAS: dict[str, pl.Schema] = {
             "author": pl.String(),
             "created_at": TIME,
             "score": pl.Int32(),
+            "body": pl.String(),
+            "mentions": pl.List(pl.String),
         }
     ),
     "people": pl.Schema(
@@ -41,10 +47,29 @@ SCHEMAS: dict[str, pl.Schema] = {
     ),
     # Dated votes on answers, each at the time when it became visible.
     "votes": pl.Schema({"answer_id": pl.String(), "at": TIME, "value": pl.Int32()}),
+    "comments": pl.Schema(
+        {
+            "id": pl.String(),
+            "question_id": pl.String(),
+            "author": pl.String(),
+            "created_at": TIME,
+            "body": pl.String(),
+            "mentions": pl.List(pl.String),
+        }
+    ),
 }
-TABLE_OF: dict[Kind, str] = {"question": "questions", "answer": "answers", "person": "people"}
+TABLE_OF: dict[Kind, str] = {
+    "question": "questions",
+    "answer": "answers",
+    "comment": "comments",
+    "person": "people",
+}
 
-_DEFAULTS: dict[str, object] = {"tags": [], "visibility": PUBLIC, "closed": False, "bot": False}
+_DEFAULTS: dict[str, object] = {
+    "visibility": PUBLIC,
+    **dict.fromkeys(("closed", "draft", "bot"), False),
+    **{name: [] for name in ("tags", "paths", "mentions", "assignees")},
+}
 
 Frame = pl.DataFrame | pl.LazyFrame
 
@@ -69,7 +94,7 @@ def conform(table: str, frame: Frame | None) -> pl.LazyFrame:
 
 @dataclass(frozen=True)
 class History:
-    """Questions, answers, people and votes, in no particular order.
+    """Questions, answers, people, votes and comments, in no particular order.
 
     The frames are lazy, so that a reader pays only for the columns and rows that it uses.
     """
@@ -78,6 +103,7 @@ class History:
     answers: pl.LazyFrame
     people: pl.LazyFrame
     votes: pl.LazyFrame
+    comments: pl.LazyFrame = field(default_factory=lambda: conform("comments", None))
 
     @classmethod
     def of(
@@ -86,13 +112,14 @@ class History:
         answers: Frame | None = None,
         people: Frame | None = None,
         votes: Frame | None = None,
+        comments: Frame | None = None,
     ) -> Self:
         """Build a history from frames that have some or all of the columns in `SCHEMAS`."""
-        frames = (questions, answers, people, votes)
+        frames = (questions, answers, people, votes, comments)
         return cls(*(conform(table, frame) for table, frame in zip(SCHEMAS, frames, strict=True)))
 
     @classmethod
-    def from_records(cls, records: Iterable[Question | Answer | Person]) -> Self:
+    def from_records(cls, records: Iterable[Row]) -> Self:
         """Build a history from posts and people; the last record with an id stands."""
         latest: dict[str, dict[str | None, object]] = {table: {} for table in TABLE_OF.values()}
         for record in records:
@@ -111,8 +138,8 @@ class History:
         )
 
     def tables(self) -> dict[str, pl.LazyFrame]:
-        """The four frames by name."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        """The frames by name."""
+        return {table.name: getattr(self, table.name) for table in fields(self)}
 
     def counts(self) -> dict[str, int]:
         """How many questions and answers there are."""

@@ -1,4 +1,4 @@
-"""One question, answer or person at a time: a row of the tables in `history`, as an object."""
+"""One post or person at a time: a row of the tables in `history`, as an object."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from whoknows.data import limits
 from whoknows.data.times import utc
 from whoknows.errors import WhoknowsError
 
-Kind = Literal["question", "answer", "person"]
+Kind = Literal["question", "answer", "comment", "person"]
 PUBLIC = "public"
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -40,6 +40,7 @@ def _settle(
     times: tuple[str, ...] = (),
     texts: tuple[str, ...] = (),
     flags: tuple[str, ...] = (),
+    lists: tuple[str, ...] = (),
 ) -> None:
     """Bring a frozen record's fields into the one form that the tables can hold."""
     for name in ids:
@@ -62,6 +63,12 @@ def _settle(
         if (value := getattr(record, name)) not in (True, False, None):
             raise WhoknowsError(f"{name} must be True or False, not {value!r}.")
         object.__setattr__(record, name, bool(value))
+    for name in lists:
+        value = getattr(record, name) or ()
+        items = (
+            _encodable(str(one)).strip() for one in ([value] if isinstance(value, str) else value)
+        )
+        object.__setattr__(record, name, tuple(one for one in dict.fromkeys(items) if one))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -69,7 +76,9 @@ class Question:
     """A question. One that is only to be routed needs no id, and no time to mean "now".
 
     `visibility` is "public", or names the audience of a restricted question. `accepted_at` is
-    when the accepted mark was made, if that is known.
+    when the accepted mark was made, if that is known. `paths` are the files that a change
+    touches, and `mentions` the ids of the people whom the text notifies. `draft` and `assignees`
+    (reviewers too) are the thread's present state: dispatch reads them, and no router does.
     """
 
     id: str | None = None
@@ -84,6 +93,10 @@ class Question:
     closed: bool = False
     accepted_id: str | None = None
     accepted_at: datetime | None = None
+    paths: tuple[str, ...] = ()
+    mentions: tuple[str, ...] = ()
+    draft: bool = False
+    assignees: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         _settle(
@@ -91,7 +104,8 @@ class Question:
             ids=("id", "author", "accepted_id"),
             times=("created_at", "accepted_at"),
             texts=("title", "body", "category", "url", "visibility"),
-            flags=("closed",),
+            flags=("closed", "draft"),
+            lists=("paths", "mentions", "assignees"),
         )
         object.__setattr__(self, "tags", clean_tags(self.tags))
         if self.visibility is None:  # as in the tables
@@ -111,22 +125,47 @@ class Question:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Answer:
-    """An answer. With no author it credits nobody; `score` is None where a site has no votes."""
+    """Any reply in a thread, the asker's own included. With no author it credits nobody.
+
+    `score` is None where a site has no votes. `body` is plain text without what it quotes.
+    """
 
     id: str
     question_id: str
     author: str | None = None
     created_at: datetime
     score: int | None = None
+    body: str | None = None
+    mentions: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        _settle(self, ("id", "question_id", "author"), ("created_at",))
+        _settle_reply(self)
         if self.score is not None:
             if not (isinstance(self.score, Real) and abs(float(self.score)) <= limits.MAX_SCORE):
                 raise WhoknowsError(
                     f"A score must be a number within ±{limits.MAX_SCORE:,}, not {self.score!r}."
                 )
             object.__setattr__(self, "score", int(self.score))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Comment:
+    """A message that is no answer: a Stack Exchange comment, a review request or an assignment."""
+
+    id: str
+    question_id: str
+    author: str | None = None
+    created_at: datetime
+    body: str | None = None
+    mentions: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        _settle_reply(self)
+
+
+def _settle_reply(reply: Answer | Comment) -> None:
+    _settle(reply, ("id", "question_id", "author"), ("created_at",), ("body",), lists=("mentions",))
+    _at_most("characters in the body", len(reply.body or ""), limits.MAX_BODY_LENGTH)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -144,7 +183,7 @@ class Person:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Deletion:
-    """The removal of a post. Questions and answers each have their own ids."""
+    """The removal of a post. Questions, answers and comments each have their own ids."""
 
     kind: Kind
     id: str
@@ -153,11 +192,13 @@ class Deletion:
         _settle(self, ("id",))
 
 
-Record = Question | Answer | Person | Deletion
+Row = Question | Answer | Comment | Person
+Record = Row | Deletion
 
-RECORD_TYPES: dict[Kind, type[Question | Answer | Person]] = {
+RECORD_TYPES: dict[Kind, type[Row]] = {
     "question": Question,
     "answer": Answer,
+    "comment": Comment,
     "person": Person,
 }
 _KINDS = {record_type: kind for kind, record_type in RECORD_TYPES.items()}

@@ -17,6 +17,10 @@ class SiteLink:
     #: The ids of the people who may see a restricted question. If it raises, nobody is invited
     #: for now and it is asked again later.
     audience: Callable[[Question], Collection[str]] | None = None
+    #: The ids of the only people whom the site can ask about a question, or None for anyone.
+    assignable: Callable[[Question], Collection[str] | None] | None = None
+    #: The ids of the people whom the site itself names as a question's experts (CODEOWNERS).
+    owners: Callable[[Question], Collection[str]] | None = None
     #: Pulls what is new. It runs on a thread of its own, at the start and then every
     #: `sync_seconds`, and should return soon after the event that it is given is set.
     sync: Callable[[threading.Event], object] | None = None

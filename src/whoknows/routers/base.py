@@ -27,6 +27,8 @@ class Expert:
     probability: float | None = None  #: that they answer, uninvited
     answers: int | None = None  #: how many they have written
     last_active: datetime | None = None
+    link: str | None = None  #: the address of the thread that the first reason cites
+    cited: list[str] = field(default_factory=list)  #: the ids of the threads that the reasons cite
 
 
 @dataclass(slots=True)
@@ -36,6 +38,7 @@ class Routing:
     people: list[Expert]
     any_answer: float | None = None  #: the chance that at least one of `people` answers
     notices: list[str] = field(default_factory=list)
+    handoffs: list[Expert] = field(default_factory=list)  #: whom a regular would call in
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,16 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import datetime
 
-from whoknows.data.posts import RECORD_TYPES, Answer, Deletion, Kind, Question, Record, kind_of
+from whoknows.data.posts import (
+    RECORD_TYPES,
+    Answer,
+    Comment,
+    Deletion,
+    Kind,
+    Question,
+    Record,
+    kind_of,
+)
 from whoknows.errors import WhoknowsError
 from whoknows.store.database import Database
 
@@ -74,7 +83,7 @@ class Journal:
 
     def answers_to(self, question_id: str) -> list[Answer]:
         """The live answers to a question."""
-        query = "SELECT record FROM journal WHERE question_id = ?"
+        query = "SELECT record FROM journal WHERE kind = 'answer' AND question_id = ?"
         return [
             Answer(**json.loads(row[0])) for row in self._database.execute(query, (question_id,))
         ]
@@ -85,12 +94,12 @@ def _row(record: Record) -> tuple[object, ...]:
     if record.id is None:
         raise WhoknowsError(f"A {kind} needs an id to be stored.")
     author = question_id = None
-    if isinstance(record, Question | Answer):
+    if isinstance(record, Question | Answer | Comment):
         if record.created_at is None:
             raise WhoknowsError(f"The {kind} {record.id} needs a time to be stored.")
         author = record.author
-    if isinstance(record, Answer) and not (question_id := record.question_id):
-        raise WhoknowsError(f"The answer {record.id} needs the id of its question.")
+    if isinstance(record, Answer | Comment) and not (question_id := record.question_id):
+        raise WhoknowsError(f"The {kind} {record.id} needs the id of its question.")
     content = (
         None
         if isinstance(record, Deletion)

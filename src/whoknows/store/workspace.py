@@ -21,6 +21,7 @@ from whoknows.data.posts import (
     Person,
     Question,
     Record,
+    Row,
     kind_of,
 )
 from whoknows.errors import WhoknowsError
@@ -126,11 +127,11 @@ class Workspace:
             if not person.bot:
                 self.journal.put([replace(person, bot=True)])
 
-    def get(self, kind: Kind, post_id: str) -> Question | Answer | Person | None:
+    def get(self, kind: Kind, post_id: str) -> Row | None:
         """One question, answer or person, or None if it is unknown or deleted."""
         return self.get_many(kind, [post_id]).get(post_id)
 
-    def get_many(self, kind: Kind, ids: Iterable[str]) -> dict[str, Question | Answer | Person]:
+    def get_many(self, kind: Kind, ids: Iterable[str]) -> dict[str, Row]:
         """Those of these questions, answers or people that exist, by id."""
         wanted = list(ids)
         live = self.journal.get_many(kind, wanted)

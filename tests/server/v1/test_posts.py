@@ -18,6 +18,7 @@ def test_a_post_is_stored_once_and_read_back(client):
     assert client.get("/v1/posts/900002").json() == ANSWER | {
         "question_id": "900001",
         "score": None,
+        "body": "Because.",
     }
 
 

@@ -23,6 +23,11 @@ _REQUIRED = {
         "created_at": "no date",
         "question_id": "answer with no question id",
     },
+    "comments": {
+        "id": "no id",
+        "created_at": "no date",
+        "question_id": "comment with no question id",
+    },
     "people": {"id": "no id"},
     "votes": dict.fromkeys(SCHEMAS["votes"], "incomplete vote"),
 }
@@ -53,7 +58,7 @@ def stage(source: Source, folder: Path, forgotten: Forgotten) -> Tables:
         listed = tables["people"].scan().filter(pl.col("id").is_in(bots)).select("id").collect()
         unlisted = pl.DataFrame({"id": sorted(bots - set(listed["id"])), "bot": True})
         tables["people"].append(conform("people", unlisted).collect())
-    for table in ("questions", "answers", "people"):
+    for table in ("questions", "answers", "comments", "people"):
         tables[table] = _last_of_each_id(tables[table], source)
     return tables
 
