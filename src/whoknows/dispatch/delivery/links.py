@@ -2,14 +2,12 @@
 
 import hashlib
 import secrets
-from typing import Literal
 
 from itsdangerous import BadData, URLSafeSerializer
 
 from whoknows.platforms.channels.base import Links
 from whoknows.store.database import Database
 
-Action = Literal["pass", "snooze", "stop", "resume"]
 PREFIX = "/links/"
 _KEY = "dispatch.link_key"
 
@@ -18,17 +16,17 @@ class LinkSigner:
     """Makes and reads the tokens in links. They never expire, since an opt-out must always work."""
 
     def __init__(self, database: Database) -> None:
-        with database.transaction():
-            if (key := database.get(_KEY)) is None:
-                database.set(_KEY, key := secrets.token_hex(32))
+        if database.get(_KEY) is None:
+            with database.transaction():
+                database.set(_KEY, database.get(_KEY) or secrets.token_hex(32))
         self._serializer = URLSafeSerializer(
-            key, salt="invitation", signer_kwargs={"digest_method": hashlib.sha256}
+            database.get(_KEY), salt="invitation", signer_kwargs={"digest_method": hashlib.sha256}
         )
 
     def links(self, public_url: str, question: str, person: str) -> Links:
         """One person's links for one question."""
         base = public_url.rstrip("/") + PREFIX + self._serializer.dumps([question, person])
-        return Links(f"{base}/pass", f"{base}/snooze", f"{base}/stop")
+        return Links(*(f"{base}/{page}" for page in ("pass", "snooze", "stop", "settings")))
 
     def read(self, token: str) -> tuple[str, str] | None:
         """The question and the person of a token, or None if this workspace did not sign it."""

@@ -19,11 +19,12 @@ class Contact:
 
 @dataclass(frozen=True, slots=True)
 class Links:
-    """One person's signed links for one invitation. Whoever holds them acts as that person."""
+    """One person's signed links for one message. Whoever holds them acts as that person."""
 
     decline: str
     snooze: str
     opt_out: str
+    settings: str | None = None  #: where they choose digest or direct, and their hours
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -48,12 +49,38 @@ class Message:
     repeat: bool = False  #: an earlier attempt was cut off, and may have arrived
 
 
+@dataclass(frozen=True, slots=True)
+class DigestEntry:
+    """One open question in a digest, and why it suits the reader."""
+
+    question: Question
+    reasons: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Digest:
+    """One private message with the open questions that suit a person, the best first."""
+
+    key: str  #: as a `Message`'s
+    person: Invitee
+    entries: tuple[DigestEntry, ...]
+    site: str | None = None
+    repeat: bool = False
+
+
 class NotDelivered(Exception):
     """The message surely did not arrive. It is tried again later, and not before `retry_after`."""
 
     def __init__(self, reason: str, retry_after: float = 0) -> None:
         super().__init__(reason)
         self.retry_after = retry_after
+
+
+class Misconfigured(NotDelivered):
+    """A fault in the set-up, such as a wrong password, that would stop anyone's message.
+
+    The channel pauses and shows the reason, so that it does not use up one person after another.
+    """
 
 
 class Refused(Exception):
@@ -68,6 +95,8 @@ class Channel(ABC):
     group: bool = False
     #: How many messages may be on their way at once.
     parallel: int = 1
+    #: Whether it has `send_digest`, which needs private messages.
+    digests: bool = False
 
     @abstractmethod
     def address(self, contact: Contact) -> str | None:
@@ -78,8 +107,12 @@ class Channel(ABC):
 
     @abstractmethod
     def send(self, message: Message) -> None:
-        """Deliver a message, or raise `NotDelivered` or `Refused`.
+        """Deliver a message, or raise `NotDelivered`, `Misconfigured` or `Refused`.
 
         Any other exception means that the message may have arrived, and it is repeated once.
-        The text of these two exceptions is stored and shown, so it must hold no secret.
+        The text of these exceptions is stored and shown, so it must hold no secret.
         """
+
+    def send_digest(self, digest: Digest) -> None:
+        """Deliver a digest, on the same terms as `send`."""
+        raise Refused("This channel cannot carry a digest.")

@@ -3,7 +3,7 @@
 from urllib.parse import quote
 
 from whoknows.data.posts import Question
-from whoknows.platforms.channels.base import Invitee, Links, Message
+from whoknows.platforms.channels.base import Digest, DigestEntry, Invitee, Links, Message
 
 SNOOZE_DAYS = 7
 
@@ -32,15 +32,25 @@ def opening(message: Message) -> str:
     return f"A question{place} is waiting for an answer, and you may know it."
 
 
-def reasons_of(person: Invitee) -> list[str]:
+def digest_opening(digest: Digest) -> str:
+    """A digest's first sentence."""
+    place = f" on {one_line(digest.site)}" if digest.site else ""
+    if len(digest.entries) == 1:
+        return f"A question{place} is still open, and may suit you."
+    return f"{len(digest.entries)} questions{place} are still open, and may suit you."
+
+
+def reasons_of(person: Invitee | DigestEntry) -> list[str]:
     """Why this person was asked, a line each."""
     return [one_line(reason) for reason in person.reasons]
 
 
-def choices(links: Links) -> dict[str, str]:
-    """The personal links by their labels."""
-    return {
-        "Pass on this one": links.decline,
+def choices(links: Links, *, digest: bool = False) -> dict[str, str]:
+    """The personal links by their labels. A digest asks for no reply, so it has no pass."""
+    labelled = {
+        "Pass on this one": None if digest else links.decline,
+        "Choose how and when you are asked": links.settings,
         f"Pause invitations for {SNOOZE_DAYS} days": links.snooze,
         "Stop all invitations": links.opt_out,
     }
+    return {label: url for label, url in labelled.items() if url}

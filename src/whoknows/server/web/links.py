@@ -1,52 +1,95 @@
-"""The pages behind an invitation's links. A GET only shows a button: mail scanners send GETs."""
+"""The pages behind an invitation's links. A GET changes nothing: mail scanners send GETs."""
 
-from fastapi import APIRouter, HTTPException
+from typing import Annotated, Any, get_args
+
+from fastapi import APIRouter, Form
 from fastapi.responses import HTMLResponse
 
 from whoknows.api.operating.service import Service
-from whoknows.data.times import DAY, from_micros
-from whoknows.dispatch.delivery.links import PREFIX, Action
+from whoknows.dispatch.delivery.links import PREFIX, LinkSigner
+from whoknows.dispatch.delivery.responses import Action, describe, respond
+from whoknows.errors import WhoknowsError
 from whoknows.platforms.channels.wording import SNOOZE_DAYS
 from whoknows.server.context import Running
 from whoknows.server.web.rendering import render
+from whoknows.store.service.preferences import Preferences, time_zones
 
 router = APIRouter(prefix=PREFIX.rstrip("/"))
 
-
-@router.api_route("/{token}/{action}", methods=["GET", "HEAD"])
-def ask(token: str, action: Action, service: Running) -> HTMLResponse:
-    """Ask the person to confirm."""
-    _read(service, token)
-    return _page(service, action, done=False)
+_ACTIONS: dict[str, Action] = {action: action for action in get_args(Action)}
+_SETTINGS = "settings"
+Field = Annotated[str, Form()]
 
 
-@router.post("/{token}/{action}")
-def act(token: str, action: Action, service: Running) -> HTMLResponse:
+@router.api_route("{path:path}", methods=["GET", "HEAD"])
+def show(path: str, service: Running) -> HTMLResponse:
+    """Show how things stand, and ask the person to confirm."""
+    if (link := _read(service, path)) is None:
+        return _broken(path)
+    _, person, page = link
+    return _page(service, person, page)
+
+
+@router.post("{path:path}")
+def act(
+    path: str,
+    service: Running,
+    delivery: Field = "",
+    start: Field = "",
+    end: Field = "",
+    time_zone: Field = "",
+) -> HTMLResponse:
     """Do it. A mail program's one-click unsubscribe comes here too."""
-    (question, person), now = _read(service, token), service.clock()
-    preferences = service.desk.preferences
-    match action:
-        case "pass":
-            service.ledger.decline(question, person, now)
-        case "snooze":
-            preferences.update(person, snoozed_until=from_micros(now + SNOOZE_DAYS * DAY))
-        case "stop":
-            preferences.opt_out(person)
-        case "resume":
-            preferences.update(person, opted_out=False, snoozed_until=None)
-    if action in ("snooze", "stop"):
-        # They will not take this one either, so the next person need not wait.
-        service.ledger.decline(question, person, now)
-    return _page(service, action, done=True)
+    if (link := _read(service, path)) is None:
+        return _broken(path)
+    (question, person, page), database = link, service.workspace.database
+    if page != _SETTINGS:
+        outcome = respond(database, person, _ACTIONS[page], question, service.clock())
+        return _page(service, person, page, outcome=outcome)
+    hours = [int(hour) for hour in (start, end) if hour.isdecimal() and len(hour) <= 2] or None
+    try:
+        Preferences(database).update(
+            person, delivery=delivery or None, hours=hours, time_zone=time_zone or None
+        )
+    except WhoknowsError as error:
+        form = {"delivery": delivery, "start": start, "end": end, "time_zone": time_zone}
+        return _page(service, person, page, 422, error=str(error), form=form)
+    return _page(service, person, page, outcome="Saved.")
 
 
-def _read(service: Service, token: str) -> tuple[str, str]:
-    if (pair := service.dispatcher.courier.signer.read(token)) is None:
-        raise HTTPException(404, "This link is not whole. Copy all of it from the invitation.")
-    return pair
+def _read(service: Service, path: str) -> tuple[str, str, str] | None:
+    """The question, the person and the page that a link names, or None if it is damaged."""
+    token, _, page = path.removeprefix("/").partition("/")
+    if page != _SETTINGS and page not in _ACTIONS:
+        return None
+    pair = LinkSigner(service.workspace.database).read(token)
+    return pair and (*pair, page)
 
 
-def _page(service: Service, action: Action, *, done: bool) -> HTMLResponse:
+def _broken(path: str) -> HTMLResponse:
+    return render("link_broken.html", 404, root="../" * path.count("/"))
+
+
+def _page(
+    service: Service, person: str, page: str, status: int = 200, **values: Any
+) -> HTMLResponse:
+    preference, now = Preferences(service.workspace.database).get(person), service.clock()
+    start, end = map(str, preference.hours or ("", ""))
+    stored = {"delivery": preference.delivery or "", "time_zone": preference.time_zone or ""}
+    paused = preference.snoozed_until is not None and preference.is_away(now)
     # Nothing of the question is shown: it may be restricted, and links get forwarded.
-    site = service.workspace.site
-    return render("link.html", action=action, done=done, site=site, days=SNOOZE_DAYS)
+    shown = {
+        "root": "../../",
+        "page": page,
+        "site": service.workspace.site,
+        "days": SNOOZE_DAYS,
+        "standing": describe(preference, now),
+        "stopped": preference.opted_out,
+        "paused": paused,
+        "form": stored | {"start": start, "end": end},
+        "zones": time_zones().values(),
+        "outcome": None,
+        "error": None,
+    }
+    template = "link_settings.html" if page == _SETTINGS else "link.html"
+    return render(template, status, **shown | values)
