@@ -4,7 +4,14 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import Path, Query
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+)
 
 from whoknows.data import limits
 from whoknows.data.times import utc
@@ -59,6 +66,12 @@ Time = Annotated[datetime, AfterValidator(_plausible)]
 
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
 Offset = Annotated[int, Query(ge=0, le=2**31)]
+
+
+class Strict(BaseModel):
+    """The base of every request's model. A misspelt field must not be taken for a success."""
+
+    model_config = ConfigDict(extra="forbid")
 
 
 class Problem(BaseModel):
