@@ -74,10 +74,10 @@ def run_routers(
 def _router_before(workspace: Workspace, trial: Trial, name: str) -> tuple[Router, list[str]]:
     """The workspace's router, having learnt nothing from the trial's window or later."""
     kind: Any = router_class(name)
-    if not issubclass(kind, BatchRouter):
+    if name == "live":
         return live_before(workspace, trial.timeline, trial.start)
     folder = workspace.model_folder(name)
-    if not (folder / MANIFEST).exists():
+    if not issubclass(kind, BatchRouter) or not (folder / MANIFEST).exists():
         return kind(), []
     saved = kind.load(folder)
     if not saved.tuned or saved.trained[1] <= trial.start:

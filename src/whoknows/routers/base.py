@@ -57,7 +57,11 @@ class Run:
 class Router(ABC):
     """Ranks everyone for a question that it has never seen."""
 
-    name: ClassVar[str]
+    name: ClassVar[str]  #: by default the name of the class
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = cls.__name__
 
     @abstractmethod
     def fit(self, timeline: Timeline) -> Self:
