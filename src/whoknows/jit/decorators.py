@@ -12,26 +12,27 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from whoknows.jit.cache import Compiled as Compiled
+from whoknows.jit.cache import cached_njit
+
 #: The bytes that the processor fetches from memory at once.
 LINE = 64
-#: Inside a kernel, Python's and NumPy's integers are one type, which annotations cannot say.
-Compiled = Callable[..., Any]
 
 
-def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Compiled]:
+def _compiler(jit: Any, **options: Any) -> Callable[[Callable[..., Any]], Compiled]:
     """A Numba decorator. Unless told otherwise it may reorder a division, but not a sum."""
     usual = {"error_model": "numpy", "fastmath": {"arcp", "contract", "nsz"}, "_nrt": False}
-    return njit(no_cfunc_wrapper=True, **(usual | options))  # type: ignore[call-overload]
+    return jit(no_cfunc_wrapper=True, **(usual | options))
 
 
 #: Called from Python, and over so soon that handing the interpreter to another thread costs more.
-kernel = _compiler(cache=True)
+kernel = _compiler(cached_njit)
 #: Called from Python, and may run for long.
-nogil_kernel = _compiler(cache=True, nogil=True)
+nogil_kernel = _compiler(cached_njit, nogil=True)
 #: Called only by other kernels, which spares compiling a Python wrapper.
-inner = _compiler(no_cpython_wrapper=True)
+inner = _compiler(njit, no_cpython_wrapper=True)
 #: The same, and it may reorder sums, which lets it work on many numbers at once.
-dense = _compiler(no_cpython_wrapper=True, fastmath=True, forceinline=True)
+dense = _compiler(njit, no_cpython_wrapper=True, fastmath=True, forceinline=True)
 
 
 def _prefetch(_context: Any, table: Any, row: Any, offset: Any) -> Any:

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from whoknows.jit.cache import cached_njit
 from whoknows.topics.communities import find_communities
 from whoknows.topics.graph import TagGraph
 
@@ -30,12 +30,12 @@ def rewired(graph: TagGraph, share: float = 1.0, seed: int = 0) -> TagGraph:
     return replace(graph, ends=ends.astype(np.int32))
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _key(a: int, b: int) -> int:
     return (min(a, b) << 32) + max(a, b)
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _swap(ends: np.ndarray, chosen: np.ndarray, partners: np.ndarray) -> None:
     """Move each chosen edge at least once. A partner is a chosen edge and which end it gives."""
     present = {_key(ends[edge, 0], ends[edge, 1]): True for edge in range(len(ends))}
