@@ -1,11 +1,14 @@
 """The `whoknows` command."""
 
 import gc
+import io
 import logging
 import sqlite3
 import sys
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from whoknows.cli import demo
 from whoknows.cli.operating import connecting, importing, people, service, workspace
@@ -19,17 +22,49 @@ from whoknows.progress import log
 #: them again and again takes a sixth of the time.
 _YOUNG_OBJECTS = 50_000
 
+_SECTIONS = {
+    "Routing": (demo, importing, queries, training),
+    "Operating": (connecting, service, people, workspace),
+    "Research": (evaluating, reporting, topics, invites),
+}
+
+
+class _Sectioned(TyperGroup):
+    """Lists the commands under their sections, which Typer does only with Rich's slow import."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, modules in _SECTIONS.items():
+            groups = [typer.main.get_group(module.commands) for module in modules]
+            names = [name for one in groups for name in ([one.name] if one.name else one.commands)]
+            with formatter.section(title):
+                formatter.write_dl([(n, self.commands[n].get_short_help_str(66)) for n in names])
+
+
 app = typer.Typer(
-    help="Find the few people most likely to answer a new question well.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+    cls=_Sectioned, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for module in (demo, importing, queries, training, evaluating, topics, reporting):
-    app.add_typer(module.commands)
-app.add_typer(invites.commands, name="invites", help="Predict who accepts an invitation.")
-for module in (service, people, connecting, workspace):
-    app.add_typer(module.commands)
+invites.commands.info.name = "invites"
+invites.commands.info.help = "Predict who accepts an invitation."
+for section in _SECTIONS.values():
+    for module in section:
+        app.add_typer(module.commands)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib import metadata
+
+        print(f"whoknows {metadata.version('whoknows')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Find the few people most likely to answer a new question well."""
 
 
 class _Notices(logging.Handler):
@@ -66,6 +101,10 @@ def _fail(message: str, status: int) -> int:
 
 def main() -> None:
     """The installed command's entry point."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A file or a pipe gets UTF-8, whatever the locale. A terminal gets what it can show.
+        shown = sys.stdout.isatty()
+        sys.stdout.reconfigure(encoding=None if shown else "utf-8", errors="backslashreplace")
     gc.set_threshold(_YOUNG_OBJECTS)
     status = run(sys.argv[1:])
     gc.freeze()  # collecting Numba's objects on the way out would take a third of a second
