@@ -28,7 +28,7 @@ def cached_njit(**options: Any) -> Callable[[Callable[..., Any]], Compiled]:
     def decorate(function: Callable[..., Any]) -> Compiled:
         compiled: Any = njit(**options)(function)
         if isinstance(compiled, Dispatcher):  # it is not, under NUMBA_DISABLE_JIT
-            compiled._cache = _SourceCache(function)
+            vars(compiled)["_cache"] = _SourceCache(function)
         return compiled
 
     return decorate

@@ -97,6 +97,8 @@ class Channel(ABC):
     parallel: int = 1
     #: Whether it has `send_digest`, which needs private messages.
     digests: bool = False
+    #: Whether people need signed links to pass and stop. Some platforms have buttons instead.
+    needs_links: bool = True
 
     @abstractmethod
     def address(self, contact: Contact) -> str | None:
