@@ -4,7 +4,7 @@ import pytest
 
 from tests.receivers import http_receiver, smtp_server
 from whoknows.data.posts import Question
-from whoknows.platforms.channels.base import Invitee, Links, Message
+from whoknows.platforms.channels.base import Digest, DigestEntry, Invitee, Links, Message
 
 
 @pytest.fixture
@@ -28,3 +28,17 @@ def mailbox():
 def receiver():
     with http_receiver() as receiver:
         yield receiver
+
+
+@pytest.fixture
+def digest(message):
+    def make(address):
+        entries = tuple(
+            DigestEntry(
+                Question(id=n, title=f"Why {n}?", url=f"https://forum.test/t/{n}"), (f"knows {n}",)
+            )
+            for n in (1, 2)
+        )
+        return Digest(key="d" * 32, person=message(address).people[0], entries=entries)
+
+    return make

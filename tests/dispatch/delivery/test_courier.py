@@ -5,8 +5,9 @@ import pytest
 from tests.receivers import eventually
 from whoknows.data.posts import Deletion
 from whoknows.data.times import DAY, SECOND, from_micros
+from whoknows.dispatch.delivery.faults import channel_faults
 from whoknows.errors import WhoknowsError
-from whoknows.platforms.channels.base import NotDelivered, Refused
+from whoknows.platforms.channels.base import Misconfigured, NotDelivered, Refused
 
 
 def failing(error, people="abcdefghijkl"):
@@ -158,3 +159,21 @@ def test_a_hanging_receiver_delays_only_its_own_messages(forum, mailbox, receive
     eventually(lambda: sent("b") == 12)
     assert len(receiver.requests) == 12
     forum.dispatcher.courier.stop(0)
+
+
+def test_a_fault_in_the_set_up_pauses_the_channel_and_uses_nobody_up(forum, caplog):
+    attempts = []
+
+    def relay_denied(message):
+        attempts.append(message)
+        raise Misconfigured("554 Relay access denied")
+
+    forum.outbox.fail = relay_denied
+    forum.ask(), forum.step(), forum.step(hours=0.1), forum.step(hours=0.1)
+    database = forum.workspace.database
+    assert (len(attempts), forum.ledger.counts()) == (2, {"queued": 3})
+    assert channel_faults(database)["site"].reason == "554 Relay access denied"
+    assert caplog.messages.count("Delivery by site is paused: 554 Relay access denied") == 1
+    forum.outbox.fail = lambda message: None
+    forum.configure(per_day=4), forum.step(hours=0.02)
+    assert (sorted(forum.told()), channel_faults(database)) == (list("abc"), {})

@@ -6,7 +6,7 @@ from aiosmtpd.smtp import AuthResult
 
 from tests.receivers import free_port, smtp_server
 from whoknows.errors import WhoknowsError
-from whoknows.platforms.channels.base import NotDelivered, Refused
+from whoknows.platforms.channels.base import Misconfigured, NotDelivered, Refused
 from whoknows.platforms.mail.channel import EmailChannel
 from whoknows.platforms.mail.settings import Email
 
@@ -46,11 +46,40 @@ def test_titles_and_names_stay_text(mailbox, message, title):
     assert mail.get_content_type() == "text/plain"
 
 
-@pytest.mark.parametrize(("reply", "error"), [("550 No", Refused), ("451 Later", NotDelivered)])
-def test_a_rejected_recipient(mailbox, message, reply, error):
+@pytest.mark.parametrize(
+    ("reply", "kind"),
+    [
+        ("550 No such user here", Refused),
+        (f"550 5.1.1 <{ADA}>: Recipient address rejected: User unknown", Refused),
+        ("552 5.2.2 Mailbox full", Refused),
+        ("451 Later", NotDelivered),
+        ("554 Relay access denied", Misconfigured),
+        ("550 relay not permitted", Misconfigured),
+        (f"554 5.7.1 <{ADA}>: Relay access denied", Misconfigured),
+        ("553 5.1.8 Sender address rejected: Domain not found", Misconfigured),
+        ("530 Authentication required", Misconfigured),
+    ],
+)
+def test_a_rejection_blames_the_recipient_only_if_the_server_does(mailbox, message, reply, kind):
     mailbox.replies[ADA] = reply
-    with pytest.raises(error, match=reply[:3]):
+    with pytest.raises(kind) as raised:
         channel(mailbox.port).send(message(ADA))
+    assert type(raised.value) is kind
+    assert str(raised.value).endswith(reply.replace(ADA, "…"))
+
+
+def test_a_question_with_no_address_is_told_by_its_number(mailbox, message):
+    channel(mailbox.port).send(message(ADA, url=None))
+    assert "  Question 1" in mailbox.mails[0].get_content().splitlines()
+
+
+def test_a_digest_lists_each_question_and_has_no_pass(mailbox, digest):
+    channel(mailbox.port).send_digest(sent := digest(ADA))
+    (mail,), links = mailbox.mails, sent.person.links
+    assert mail["Subject"] == "Still open: Why 1? (and 1 more)"
+    lines = set(mail.get_content().splitlines())
+    assert {"  Why 2?", "  https://forum.test/t/2", "  Why you: knows 2", links.opt_out} <= lines
+    assert links.decline not in lines
 
 
 def test_a_dead_server_is_not_delivered_but_silence_after_the_data_is_unknown(mailbox, message):
@@ -62,7 +91,7 @@ def test_a_dead_server_is_not_delivered_but_silence_after_the_data_is_unknown(ma
 
 
 def test_it_never_falls_back_from_tls_to_plain_text(mailbox, message):
-    with pytest.raises(NotDelivered, match="STARTTLS"):
+    with pytest.raises(Misconfigured, match="STARTTLS"):
         channel(mailbox.port, security="starttls").send(message(ADA))
 
 

@@ -46,3 +46,15 @@ def test_a_dead_receiver_is_not_delivered_but_a_hang_up_is_unknown(receiver, mes
     receiver.respond = lambda payload: None
     with pytest.raises(httpx.RemoteProtocolError):
         channel(receiver.url).send(message("7"))
+
+
+def test_a_digest_also_reads_as_an_invitation_to_its_first_question(receiver, digest, monkeypatch):
+    monkeypatch.setenv("WHOKNOWS_WEBHOOK_SECRET", "secret")
+    WebhookChannel(Webhook(url=receiver.url), 10).send_digest(digest("7"))
+    (payload,) = receiver.payloads
+    assert (payload["type"], payload["question"]["id"], payload["person"]["id"]) == (
+        "digest",
+        "1",
+        "7",
+    )
+    assert [entry["reasons"] for entry in payload["entries"]] == [["knows 1"], ["knows 2"]]

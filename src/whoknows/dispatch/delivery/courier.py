@@ -11,15 +11,18 @@ from collections.abc import Callable, Sequence
 from whoknows.data.posts import Question
 from whoknows.data.times import HOUR, SECOND
 from whoknows.dispatch.context import Desk
+from whoknows.dispatch.delivery.faults import channel_faults, clear_fault, record_fault
 from whoknows.dispatch.delivery.links import LinkSigner
 from whoknows.dispatch.setup import Setup
-from whoknows.platforms.channels.base import Invitee, Message, NotDelivered, Refused
+from whoknows.platforms.channels.base import Invitee, Message, Misconfigured, NotDelivered, Refused
 from whoknows.platforms.channels.wording import one_line
 from whoknows.progress import log
 from whoknows.store.service.ledger import Invitation, State
 
 _MOST_CUT_OFFS = 2
 _LONGEST_WAIT = HOUR
+#: A channel with a fault in its set-up tries one message this often, or when the settings change.
+_FAULT_PAUSE = HOUR // 6
 
 
 class Courier:
@@ -31,7 +34,7 @@ class Courier:
         self._lock = threading.Lock()
         self._in_hand: set[str | None] = set()
         self._workers: dict[threading.Thread, str] = {}
-        self._paused_until: dict[str, int] = {}
+        self._last_setup: Setup | None = None
         self._stopping = False
 
     def deliver_due(self, *, wait: bool) -> None:
@@ -39,6 +42,10 @@ class Courier:
         setup = self._setup()
         if setup is None or not setup.sending:
             return
+        if self._last_setup is None or self._last_setup.settings != setup.settings:
+            for name in channel_faults(self._desk.database) if self._last_setup else ():
+                clear_fault(self._desk.database, name)
+            self._last_setup = setup
         self._recover(setup)
         self._workers = {one: name for one, name in self._workers.items() if one.is_alive()}
         busy = Counter(self._workers.values())
@@ -51,6 +58,10 @@ class Courier:
                 worker = threading.Thread(target=self._work, args=(name,), daemon=True)
                 self._workers[worker] = name
                 worker.start()
+
+    def start(self) -> None:
+        """Take messages again after `stop`."""
+        self._stopping = False
 
     def stop(self, seconds: float) -> None:
         """Take no more messages, and give those on their way a little time to arrive."""
@@ -73,7 +84,8 @@ class Courier:
 
     def _deliver_next(self, channel: str) -> bool:
         setup, now = self._setup(), self._clock()
-        if setup is None or not setup.sending or now < self._paused_until.get(channel, 0):
+        fault = channel_faults(self._desk.database).get(channel)
+        if setup is None or not setup.sending or (fault is not None and now < fault.until):
             return False
         with self._lock, self._desk.database.transaction():
             if not (invitations := self._ledger.next_to_send(channel, now)):
@@ -99,17 +111,26 @@ class Courier:
         try:
             setup.channels[channel].send(message)
         except Refused as error:
+            log.warning("An invitation by %s was refused: %s", channel, one_line(str(error)))
             self._end(invitations, "failed", str(error))
         except NotDelivered as error:
-            if error.retry_after > 0:
-                pause = int(min(error.retry_after * SECOND, _LONGEST_WAIT))
-                self._paused_until[channel] = self._clock() + pause
+            self._note_fault(channel, error)
             self._retry(setup, invitations, str(error))
         except Exception as error:
             # The error's own text may quote an address with a secret in it.
             self._cut_off(setup, invitations, type(error).__name__)
         else:
             self._mark(invitations, state="sent", sent_at=self._clock(), note=None)
+            clear_fault(self._desk.database, channel)
+
+    def _note_fault(self, channel: str, error: NotDelivered) -> None:
+        pause = int(min(error.retry_after * SECOND, _LONGEST_WAIT))
+        if isinstance(error, Misconfigured):
+            pause = max(pause, _FAULT_PAUSE)
+        reason = one_line(str(error))
+        if record_fault(self._desk.database, channel, reason, self._clock(), pause):
+            outlook = "is paused" if pause else "will be tried again"
+            log.warning("Delivery by %s %s: %s", channel, outlook, reason)
 
     def _compose(
         self, setup: Setup, name: str, invitations: list[Invitation]
@@ -169,8 +190,6 @@ class Courier:
         first = invitations[0]
         wait = setup.settings.delivery.retry_seconds * SECOND * 2 ** min(first.attempts, 32)
         due_at = self._clock() + int(min(wait, _LONGEST_WAIT))
-        if not first.attempts:
-            log.warning("An invitation by %s will be tried again: %s", first.channel, why)
         self._mark(invitations, state="queued", due_at=due_at, note=one_line(why))
 
     def _cut_off(self, setup: Setup, invitations: Sequence[Invitation], why: str) -> None:

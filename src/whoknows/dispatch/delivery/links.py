@@ -25,8 +25,13 @@ class LinkSigner:
 
     def links(self, public_url: str, question: str, person: str) -> Links:
         """One person's links for one question."""
-        base = public_url.rstrip("/") + PREFIX + self._serializer.dumps([question, person])
-        return Links(*(f"{base}/{page}" for page in ("pass", "snooze", "stop", "settings")))
+        pages = ("pass", "snooze", "stop", "settings")
+        return Links(*(self.link(public_url, question, person, page) for page in pages))
+
+    def link(self, public_url: str, question: str, person: str, page: str) -> str:
+        """One of those links."""
+        token = self._serializer.dumps([question, person])
+        return f"{public_url.rstrip('/')}{PREFIX}{token}/{page}"
 
     def read(self, token: str) -> tuple[str, str] | None:
         """The question and the person of a token, or None if this workspace did not sign it."""

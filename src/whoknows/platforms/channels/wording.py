@@ -26,6 +26,14 @@ def safe_url(url: str | None) -> str | None:
     return quote(url, safe="%/:?#@!$&=+,;~")
 
 
+def whereabouts(question: Question) -> str:
+    """How to find a question that has no address."""
+    asked = question.created_at
+    when = f", asked on {asked.day} {asked:%B %Y} at {asked:%H:%M} UTC" if asked else ""
+    where = f" in {one_line(question.category)}" if question.category else ""
+    return f"Question {one_line(question.id or '')}{where}{when}"
+
+
 def opening(message: Message) -> str:
     """The first sentence."""
     place = f" on {one_line(message.site)}" if message.site else ""

@@ -8,7 +8,16 @@ import time
 
 from whoknows.errors import WhoknowsError
 from whoknows.platforms.channels import wording
-from whoknows.platforms.channels.base import Channel, Contact, Message, Refused
+from whoknows.platforms.channels.base import (
+    Channel,
+    Contact,
+    Digest,
+    DigestEntry,
+    Invitee,
+    Message,
+    Misconfigured,
+    Refused,
+)
 from whoknows.platforms.channels.posting import post, require_success
 from whoknows.platforms.receiver.settings import Webhook
 from whoknows.platforms.settings import required_secret
@@ -16,12 +25,15 @@ from whoknows.platforms.settings import required_secret
 _VARIABLE = "WHOKNOWS_WEBHOOK_SECRET"
 #: With these, the receiver says that it cannot reach this person.
 _REFUSALS = (410, 422)
+#: These say that the address or the secret is wrong.
+_SET_UP_FAULTS = (401, 403, 404, 405)
 
 
 class WebhookChannel(Channel):
     """Reaches everyone, since the receiver looks people up by their ids."""
 
     parallel = 8
+    digests = True
 
     def __init__(self, settings: Webhook, timeout: float) -> None:
         self._url, self._timeout = settings.url or "", timeout
@@ -33,26 +45,51 @@ class WebhookChannel(Channel):
         _key()
 
     def send(self, message: Message) -> None:
-        body, timestamp = json.dumps(payload(message)).encode(), str(int(time.time()))
+        entry = DigestEntry(message.question, message.people[0].reasons)
+        self._post(message.key, _payload("invitation", message, message.people[0], entry))
+
+    def send_digest(self, digest: Digest) -> None:
+        # To a receiver that knows only invitations, it reads as one to the first question.
+        payload = _payload("digest", digest, digest.person, digest.entries[0])
+        self._post(digest.key, payload | {"entries": list(map(_entry, digest.entries))})
+
+    def _post(self, key: str, payload: dict[str, object]) -> None:
+        body, timestamp = json.dumps(payload).encode(), str(int(time.time()))
         headers = {
-            "webhook-id": message.key,
+            "webhook-id": key,
             "webhook-timestamp": timestamp,
-            "webhook-signature": signature(_key(), message.key, timestamp, body),
+            "webhook-signature": signature(_key(), key, timestamp, body),
         }
         with post(self._url, body, headers, self._timeout, "the webhook") as response:
             if response.status_code in _REFUSALS:
                 raise Refused(f"the webhook answered {response.status_code}")
+            if response.is_redirect or response.status_code in _SET_UP_FAULTS:
+                raise Misconfigured(f"the webhook answered {response.status_code}")
             require_success(response, "the webhook")
 
 
-def payload(message: Message) -> dict[str, object]:
-    """What the receiver is told."""
-    question, person = message.question, message.people[0]
-    links = person.links
+def _payload(
+    kind: str, message: Message | Digest, person: Invitee, entry: DigestEntry
+) -> dict[str, object]:
+    links = person.links and {
+        "pass": person.links.decline,
+        "snooze": person.links.snooze,
+        "stop": person.links.opt_out,
+        "settings": person.links.settings,
+    }
     return {
-        "type": "invitation",
+        "type": kind,
         "id": message.key,
         "site": message.site,
+        **_entry(entry),
+        "person": {"id": person.id, "name": person.name},
+        "links": links,
+    }
+
+
+def _entry(entry: DigestEntry) -> dict[str, object]:
+    question = entry.question
+    return {
         "question": {
             "id": question.id,
             "title": question.title,
@@ -61,9 +98,7 @@ def payload(message: Message) -> dict[str, object]:
             "category": question.category,
             "visibility": question.visibility,
         },
-        "person": {"id": person.id, "name": person.name},
-        "reasons": person.reasons,
-        "links": links and {"pass": links.decline, "snooze": links.snooze, "stop": links.opt_out},
+        "reasons": entry.reasons,
     }
 
 

@@ -6,10 +6,11 @@ from fastapi import APIRouter, Form
 from fastapi.responses import HTMLResponse
 
 from whoknows.api.operating.service import Service
+from whoknows.data.posts import PUBLIC, Question
 from whoknows.dispatch.delivery.links import PREFIX, LinkSigner
 from whoknows.dispatch.delivery.responses import Action, describe, respond
 from whoknows.errors import WhoknowsError
-from whoknows.platforms.channels.wording import SNOOZE_DAYS
+from whoknows.platforms.channels.wording import SNOOZE_DAYS, whereabouts
 from whoknows.server.context import Running
 from whoknows.server.web.rendering import render
 from whoknows.store.service.preferences import Preferences, time_zones
@@ -17,7 +18,7 @@ from whoknows.store.service.preferences import Preferences, time_zones
 router = APIRouter(prefix=PREFIX.rstrip("/"))
 
 _ACTIONS: dict[str, Action] = {action: action for action in get_args(Action)}
-_SETTINGS = "settings"
+_SETTINGS, _QUESTION = "settings", "question"
 Field = Annotated[str, Form()]
 
 
@@ -26,7 +27,9 @@ def show(path: str, service: Running) -> HTMLResponse:
     """Show how things stand, and ask the person to confirm."""
     if (link := _read(service, path)) is None:
         return _broken(path)
-    _, person, page = link
+    question, person, page = link
+    if page == _QUESTION:
+        return _question_page(service, question)
     return _page(service, person, page)
 
 
@@ -40,7 +43,7 @@ def act(
     time_zone: Field = "",
 ) -> HTMLResponse:
     """Do it. A mail program's one-click unsubscribe comes here too."""
-    if (link := _read(service, path)) is None:
+    if (link := _read(service, path)) is None or link[2] == _QUESTION:
         return _broken(path)
     (question, person, page), database = link, service.workspace.database
     if page != _SETTINGS:
@@ -60,7 +63,7 @@ def act(
 def _read(service: Service, path: str) -> tuple[str, str, str] | None:
     """The question, the person and the page that a link names, or None if it is damaged."""
     token, _, page = path.removeprefix("/").partition("/")
-    if page != _SETTINGS and page not in _ACTIONS:
+    if page not in (*_ACTIONS, _SETTINGS, _QUESTION):
         return None
     pair = LinkSigner(service.workspace.database).read(token)
     return pair and (*pair, page)
@@ -68,6 +71,15 @@ def _read(service: Service, path: str) -> tuple[str, str, str] | None:
 
 def _broken(path: str) -> HTMLResponse:
     return render("link_broken.html", 404, root="../" * path.count("/"))
+
+
+def _question_page(service: Service, question_id: str) -> HTMLResponse:
+    """Stands in for a question that has no address of its own."""
+    question = service.workspace.get("question", question_id)
+    if not isinstance(question, Question) or question.visibility != PUBLIC:
+        return render("link_question.html", 404, root="../../", question=None)
+    place, site = whereabouts(question), service.workspace.site
+    return render("link_question.html", root="../../", question=question, place=place, site=site)
 
 
 def _page(
