@@ -1,7 +1,8 @@
 """A seeded synthetic community of any size, for the demo, the tests and the benchmarks.
 
 Tags belong to topics. People join, favour one tag, drift to another and leave; a few of them
-write most of the answers, and the skilled ones get the votes and the accepted marks.
+write most of the answers, and the skilled ones get the votes and the accepted marks. A reply names
+the question's lead tag and its author's favourite tool, and some call in the next person to reply.
 """
 
 from collections.abc import Iterator
@@ -20,6 +21,8 @@ _PERIODS = 96
 _ANSWERS_PER_QUESTION = 1.5
 # An answer comes from someone who favours the lead tag, from the topic, or from anyone.
 _REACH = (0.5, 0.4, 0.1)
+#: One reply in this many mentions the author of its thread's next reply, if there is one.
+_REPLIES_PER_MENTION = 3
 
 
 def generate(
@@ -155,11 +158,22 @@ class _World:
             tags=pl.concat_list(map(pl.lit, names)).list.unique(maintain_order=True),
             accepted_id=pl.Series(accepted).replace(0, None),
         )
+        replies = zip(*words.REPLIES, strict=True)
+        before, between = (pl.Series(part).gather(answer_ids % len(part)) for part in replies)
+        tool = pl.Series(words.TOOLS.split()).gather(answerer % len(words.TOOLS.split()))
         answers = pl.select(
             id=pl.Series(answer_ids),
             question_id=pl.Series(question_ids[thread]),
             author=pl.Series(answerer + 1),
             created_at=pl.Series(asked[thread] + delay).cast(TIME),
             score=pl.Series(random.poisson(np.exp(0.5 + 0.5 * quality)) - (quality < -1.5)),
+            body=before + names[0].gather(thread) + between + tool + ".",
         )
-        return History.of(questions, answers)
+        return History.of(questions, answers.with_columns(mentions=_next_to_reply()))
+
+
+def _next_to_reply() -> pl.Expr:
+    """For some replies, a list of the person who replies next in the same thread."""
+    following = pl.col("author").shift(-1).over("question_id", order_by="created_at")
+    calls = (pl.col("id") % _REPLIES_PER_MENTION == 0) & (following != pl.col("author"))
+    return pl.when(calls).then(pl.concat_list(following.cast(pl.String)))

@@ -1,4 +1,4 @@
-"""The words of the synthetic community: its tags, its titles and its people's names."""
+"""The words of the synthetic community: its tags, titles, replies and people's names."""
 
 TOPICS = {
     "databases": "postgres sql indexes replication migrations transactions backups sqlite",
@@ -21,6 +21,21 @@ TITLES = (
     ("Is there a limit on ", " when using "),
     ("Which settings of ", " matter most for "),
     ("Where does ", " keep its state for "),
+)
+
+#: Each reply is its first part, a tag, its second part, a tool and a full stop.
+REPLIES = (
+    ("I had the same trouble with ", ", and found the cause with "),
+    ("Check the defaults of ", " first, then try "),
+    ("This is a known limit of ", ". You can work around it with "),
+    ("Start from the smallest example of ", " that fails, and run it under "),
+    ("The manual for ", " is out of date here. Use "),
+)
+#: Made-up programs. Each person always suggests the same one.
+TOOLS = (
+    "ambergrip birchlog cindertrace dunewatch elmdiff fernprobe gorsecheck hazeltop ivylint "
+    "junipermap kelpscan larchbench mossdump nettleshell oakstat pinetune quartzview reedsync "
+    "sedgeplot thornfuzz umberpack vetchgraph willowcat"
 )
 
 GIVEN_NAMES = (

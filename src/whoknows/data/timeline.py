@@ -1,99 +1,145 @@
 """A history as routers read it: arrays of dense codes in time order, with what was visible when."""
 
 from dataclasses import dataclass, replace
-from typing import Self, cast
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from whoknows.data import timeline_encoding as encoding
 from whoknows.data.history import TIME, History
-from whoknows.data.times import DAY, NEVER
+from whoknows.data.timeline_encoding import VISIBILITY_LAG as VISIBILITY_LAG
+from whoknows.data.timeline_encoding import Codes, Times
+from whoknows.data.times import NEVER
 from whoknows.data.vocabulary import UNKNOWN, Vocabulary
 
-#: How long after an answer its undated score and accepted mark become visible.
-VISIBILITY_LAG = 2 * DAY
 
-Times = NDArray[np.int64]
-Codes = NDArray[np.int32]
+class Messages(NamedTuple):
+    """Every reply and comment, in time order."""
+
+    at: Times
+    author: Codes
+    question: Codes
+    answer: Codes  #: the answer that it is part of; `UNKNOWN` for a comment or the asker's own
+    is_comment: NDArray[np.bool_]
+
+
+class Mentions(NamedTuple):
+    """Every mention of a person who is no bot, in time order."""
+
+    at: Times
+    author: Codes  #: who wrote it
+    person: Codes  #: whom it names
+    question: Codes
+    message: Codes  #: its row of `Messages`, or `UNKNOWN` where the question itself holds it
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """Questions, answers and votes before `now`, each sorted by time.
+    """Questions, answers, messages, mentions and votes before `now`, each sorted by time.
 
     People and tags are numbered in order of first appearance, so no code depends on the future.
-    A missing author or a bot is `UNKNOWN`. A question's category counts as one more tag. Answers
+    A missing author or a bot is `UNKNOWN`. A question's category counts as one more tag. Messages
     whose question is missing or later than they are have been left out.
+
+    All of a person's replies in a thread are one answer, dated by the first. It gains each
+    reply's votes and accepted mark when those become visible. The asker's replies are no answer.
     """
 
     now: int
     people: Vocabulary
     tags: Vocabulary
     question_ids: Vocabulary
-    answer_ids: Vocabulary
+    message_ids: Vocabulary  #: a comment's begins with `COMMENT_PREFIX`
 
     asked_at: Times
     asker: Codes
     tag_start: Times  #: question `q` has the tags `tag_codes[tag_start[q] : tag_start[q + 1]]`
     tag_codes: Codes  #: each question's in alphabetical order
     accepted: Codes  #: the row of each question's accepted answer, or `UNKNOWN`
+    accepted_message: Codes  #: the reply that bears the mark, which may be the asker's own
     accepted_at: Times  #: when that mark became visible, or `NEVER`
 
     answered_at: Times
     answerer: Codes
     answer_question: Codes
+    answer_message: Codes  #: the reply that begins each answer
     scored: NDArray[np.bool_]  #: false for an answer from a source that has no scores
 
-    vote_at: Times  #: dated votes, or else each final score as one vote after the lag
-    vote_answer: Codes
-    vote_value: Codes
-    votes_until: int  #: answers up to this time are covered by dated votes
+    messages: Messages
+    mentions: Mentions
 
-    history: History  #: the source, for text and names; it is not cut by `before`
+    vote_at: Times  #: dated votes, or else each final score as one vote after the lag
+    vote_message: Codes
+    vote_value: Codes
+    votes_until: int  #: replies up to this time are covered by dated votes
+
+    history: History  #: the source, for text and names
 
     @classmethod
     def of(cls, history: History, since: int | None = None) -> Self:
         """Encode a history, or only the threads that began at `since` or later."""
-        source = history.questions
         if since is not None:
-            source = source.filter(pl.col("created_at") >= pl.lit(since, TIME))
+            recent = history.questions.filter(pl.col("created_at") >= pl.lit(since, TIME))
+            history = replace(history, questions=recent)
         # As categories, authors and tags take four bytes each and need no joins.
-        authors, labels = pl.Categories.random(), pl.Categories.random()
-        author = pl.col("author").cast(pl.Categorical(authors))
-        questions = _in_time_order(
-            source.select("id", "created_at", author, "accepted_id", "accepted_at", _labels(labels))
+        person = pl.Categorical(pl.Categories.random())
+        author, labels = pl.col("author").cast(person), encoding.label_lists(pl.Categories.random())
+        questions = encoding.in_time_order(
+            history.questions.select(
+                "id", "created_at", author, "accepted_id", "accepted_at", labels
+            )
         )
-        tags, tag_start, tag_codes = _encode_tags(questions.drop_in_place("tags"))
-        answers = _in_time_order(_timely(history.answers.with_columns(author), questions))
-        accepted, accepted_at = _marks(questions, answers)
+        tags, tag_start, tag_codes = encoding.encode_tags(questions.drop_in_place("tags"))
+        source = encoding.all_messages(history)
+        replies = source.select("id", "question_id", "created_at", author, "score", "is_comment")
+        posts = encoding.in_time_order(encoding.in_threads(replies, questions))
+        marked, accepted_at = encoding.accepted_marks(questions, posts)
         questions = questions.drop("accepted_id", "accepted_at")
-        people, (asker, answerer) = _number_people([questions, answers], history.people)
+        named = encoding.mentions_in(history.questions, source, (questions, posts))
+        targets = named.select("at", author=pl.col("mentions").cast(person))
+        people, (asker, writer, caller, called) = encoding.number_people(
+            [questions, posts, named, targets], history.people
+        )
+        at, thread, is_comment = (posts[c].to_numpy() for c in ("at", "question", "is_comment"))
+        first, answer = encoding.group_replies(thread, writer, is_comment, asker)
+        mentions = Mentions(
+            named["at"].to_numpy(),
+            caller,
+            called,
+            named["question"].to_numpy(),
+            named["message"].to_numpy(),
+        )
         last_vote = history.votes.select(pl.col("at").dt.epoch("us").max()).collect().item()
         votes_until = -NEVER if last_vote is None else last_vote
-        votes = _votes(history.votes, answers, votes_until)
-        newest = (int(frame["at"][-1]) for frame in (questions, answers) if len(frame))
+        votes = encoding.visible_votes(history.votes, posts, votes_until)
+        newest = (int(frame["at"][-1]) for frame in (questions, posts) if len(frame))
         return cls(
             now=max(newest, default=0) + 1,
             people=people,
             tags=tags,
             question_ids=Vocabulary.of(questions["id"]),
-            answer_ids=Vocabulary.of(answers["id"]),
+            message_ids=Vocabulary.of(posts["id"]),
             asked_at=questions["at"].to_numpy(),
             asker=asker,
             tag_start=tag_start,
             tag_codes=tag_codes,
-            accepted=accepted,
+            accepted=np.append(answer, np.int32(UNKNOWN))[marked],
+            accepted_message=marked,
             accepted_at=accepted_at,
-            answered_at=answers["at"].to_numpy(),
-            answerer=answerer,
-            answer_question=answers["question"].to_numpy(),
-            scored=answers["score"].is_not_null().to_numpy(),
+            answered_at=at[first],
+            answerer=writer[first],
+            answer_question=thread[first],
+            answer_message=first,
+            scored=posts["score"].is_not_null().to_numpy()[first],
+            messages=Messages(at, writer, thread, answer, is_comment),
+            mentions=Mentions._make(column[called != UNKNOWN] for column in mentions),
             vote_at=votes["at"].to_numpy(),
-            vote_answer=votes["row"].to_numpy(),
+            vote_message=votes["row"].to_numpy(),
             vote_value=votes["value"].to_numpy(),
             votes_until=votes_until,
-            history=replace(history, questions=source),
+            history=history,
         )
 
     def before(self, time: int) -> Self:
@@ -102,33 +148,62 @@ class Timeline:
         An uncut timeline also holds marks and votes that become visible after its `now`, since
         evaluation needs the final marks. Hand a model `timeline.before(...)`.
         """
-        q, a, v = (
-            int(np.searchsorted(times, time))
-            for times in (self.asked_at, self.answered_at, self.vote_at)
-        )
+        times = (self.asked_at, self.answered_at, self.messages.at, self.mentions.at, self.vote_at)
+        q, a, m, n, v = (int(np.searchsorted(each, time)) for each in times)
         tag_codes = self.tag_codes[: self.tag_start[q]]
-        people = max(self.asker[:q].max(initial=-1), self.answerer[:a].max(initial=-1)) + 1
+        appeared = (self.asker[:q], self.messages.author[:m], self.mentions.person[:n])
+        people = self.people.head(max(int(codes.max(initial=-1)) for codes in appeared) + 1)
         visible = self.accepted_at[:q] < time
         return replace(
             self,
             now=time,
-            people=self.people.head(int(people)),
+            people=people,
             tags=self.tags.head(int(tag_codes.max(initial=-1)) + 1),
             question_ids=self.question_ids.head(q),
-            answer_ids=self.answer_ids.head(a),
+            message_ids=self.message_ids.head(m),
             asked_at=self.asked_at[:q],
             asker=self.asker[:q],
             tag_start=self.tag_start[: q + 1],
             tag_codes=tag_codes,
             accepted=np.where(visible, self.accepted[:q], np.int32(UNKNOWN)),
+            accepted_message=np.where(visible, self.accepted_message[:q], np.int32(UNKNOWN)),
             accepted_at=np.where(visible, self.accepted_at[:q], NEVER),
             answered_at=self.answered_at[:a],
             answerer=self.answerer[:a],
             answer_question=self.answer_question[:a],
+            answer_message=self.answer_message[:a],
             scored=self.scored[:a],
+            messages=Messages._make(column[:m] for column in self.messages),
+            mentions=Mentions._make(column[:n] for column in self.mentions),
             vote_at=self.vote_at[:v],
-            vote_answer=self.vote_answer[:v],
+            vote_message=self.vote_message[:v],
             vote_value=self.vote_value[:v],
+            history=self._history_before(time, people, ~visible),
+        )
+
+    def _history_before(self, time: int, people: Vocabulary, unmarked: np.ndarray) -> History:
+        """The tables without later rows, and without marks, scores and states set later."""
+        source, cut = self.history, pl.lit(time, TIME)
+        earlier = pl.col("created_at") < cut
+        rows = np.flatnonzero(unmarked & (self.accepted_at[: len(unmarked)] != NEVER))
+        marked_later = pl.col("id").is_in([self.question_ids.name(row) for row in rows.tolist()])
+        marked_later |= (pl.col("accepted_at") >= cut).fill_null(False)
+        questions = source.questions.filter(earlier).with_columns(
+            pl.when(~marked_later).then(pl.col("accepted_id", "accepted_at"))
+        )
+        if time < self.now:  # nothing dates these, so they are known only of the present
+            questions = questions.with_columns(
+                closed=False, draft=False, assignees=pl.lit([], pl.List(pl.String))
+            )
+        # Where dated votes cover a reply, they alone say what its score was.
+        at = pl.col("created_at").dt.epoch("us")
+        settled = (at > self.votes_until) & (at < time - VISIBILITY_LAG)
+        return History(
+            questions,
+            source.answers.filter(earlier).with_columns(pl.col("score") * settled.cast(pl.Int32)),
+            source.people.filter(pl.col("bot") | pl.col("id").is_in(people.series().implode())),
+            source.votes.filter(pl.col("at") < cut),
+            source.comments.filter(earlier),
         )
 
     def window(self, start: int, until: int) -> range:
@@ -137,120 +212,34 @@ class Timeline:
 
     def answer_scores(self) -> NDArray[np.int64]:
         """Each answer's score from the votes in this timeline."""
-        totals = np.bincount(self.vote_answer, self.vote_value, len(self.answered_at))
+        answers = self.messages.answer[self.vote_message]
+        counted = answers != UNKNOWN
+        totals = np.bincount(answers[counted], self.vote_value[counted], len(self.answered_at))
         return totals.astype(np.int64)
 
     def question_columns(self, rows: range, *columns: str | pl.Expr) -> pl.DataFrame:
         """Columns of the questions table, such as the text, for a run of rows."""
         if not rows:
             return self.history.questions.clear().select(columns).collect()
-        first, last = (int(self.asked_at[row]) for row in (rows[0], rows[-1]))
-        skipped = rows[0] - int(np.searchsorted(self.asked_at, first))
+        skipped = rows[0] - int(np.searchsorted(self.asked_at, self.asked_at[rows[0]]))
         return (
-            self.history.questions.filter(
-                pl.col("created_at").is_between(pl.lit(first, TIME), pl.lit(last, TIME))
-            )
+            self.history.questions.filter(_spanning(self.asked_at, rows))
             .sort("created_at", "id")
             .slice(skipped, len(rows))
             .select(columns)
             .collect()
         )
 
-
-def _in_time_order(posts: pl.LazyFrame) -> pl.DataFrame:
-    return (
-        posts.with_columns(pl.col("created_at").dt.epoch("us"))
-        .rename({"created_at": "at"})
-        .sort("at", "id")
-        .with_columns(row=pl.int_range(pl.len(), dtype=pl.Int32))
-        .collect()
-    )
-
-
-def _timely(answers: pl.LazyFrame, questions: pl.DataFrame) -> pl.LazyFrame:
-    numbered = questions.lazy().select("row", question_id="id", asked_at="at")
-    return (
-        answers.join(numbered, on="question_id")
-        .filter(pl.col("created_at").dt.epoch("us") >= pl.col("asked_at"))
-        .select("id", "created_at", "author", "score", question="row")
-    )
+    def message_columns(self, rows: range, *columns: str | pl.Expr) -> pl.DataFrame:
+        """Columns of the replies and comments, such as `body`, for a run of `messages`."""
+        source = encoding.all_messages(self.history)
+        if not rows:
+            return source.clear().select(columns).collect()
+        ids = pl.LazyFrame({"id": self.message_ids.series().slice(rows.start, len(rows))})
+        found = source.filter(_spanning(self.messages.at, rows))
+        return ids.join(found, on="id", how="left", maintain_order="left").select(columns).collect()
 
 
-def _number_people(
-    posts: list[pl.DataFrame], people: pl.LazyFrame
-) -> tuple[Vocabulary, list[Codes]]:
-    """Everyone but the bots, in order of first appearance, and the author of each post."""
-    firsts = pl.concat(
-        rows.select("author", "at").filter(pl.col("author").is_first_distinct()) for rows in posts
-    )
-    ordered = (
-        firsts.lazy()
-        .drop_nulls()
-        .select("at", name=pl.col("author").cast(pl.String), number=pl.col("author").to_physical())
-        .join(people.filter("bot").select(name="id"), on="name", how="anti")
-        .sort("at", "name")
-        .unique("number", keep="first", maintain_order=True)
-        .collect()
-    )
-    nobody = cast(int, firsts["author"].to_physical().max() or 0) + 1
-    codes = np.full(nobody + 1, UNKNOWN, np.int32)
-    codes[ordered["number"].to_numpy()] = np.arange(len(ordered))
-    numbers = (rows["author"].to_physical().fill_null(nobody).to_numpy() for rows in posts)
-    return Vocabulary.of(ordered["name"]), [codes[each] for each in numbers]
-
-
-def _labels(categories: pl.Categories) -> pl.Expr:
-    """A question's tags, with its category as one more."""
-    tags, category = pl.col("tags"), pl.col("category").str.strip_chars().str.to_lowercase()
-    extra = pl.when(~tags.list.contains(category)).then(category)
-    kind = pl.Categorical(categories)
-    return pl.concat_list(tags.cast(pl.List(kind)), extra.cast(kind))
-
-
-def _encode_tags(labels: pl.Series) -> tuple[Vocabulary, Times, Codes]:
-    flat = labels.explode(empty_as_null=False)
-    kept = flat.to_frame().select(pl.first().ne("").fill_null(False)).to_series()
-    rows = np.repeat(np.arange(len(labels), dtype=np.int32), labels.list.len().to_numpy())
-    flat, rows = flat.filter(kept), rows[kept.to_numpy()]
-    first = flat.is_first_distinct()
-    tags = (
-        pl.DataFrame({"tag": flat.filter(first), "row": rows[first.to_numpy()]})
-        .with_columns(alphabetical=pl.col("tag").cast(pl.String).rank("ordinal") - 1)
-        .sort("row", "alphabetical")
-    )
-    numbers, alphabetical = tags["tag"].to_physical().to_numpy(), tags["alphabetical"].to_numpy()
-    rank = np.zeros(int(numbers.max(initial=0)) + 1, np.int64)
-    rank[numbers] = alphabetical
-    keys = rank[flat.to_physical().to_numpy()]
-    keys += rows.astype(np.int64) << 32
-    keys.sort(kind="stable")  # only each question's own tags are out of order
-    codes = alphabetical.argsort().astype(np.int32)[keys.astype(np.int32)]
-    sizes = np.bincount(rows, minlength=len(labels))
-    return Vocabulary.of(tags["tag"]), np.append(0, sizes.cumsum()), codes
-
-
-def _marks(questions: pl.DataFrame, answers: pl.DataFrame) -> tuple[Codes, Times]:
-    marks = answers.select("question", "row", "at").filter(
-        answers["id"] == questions["accepted_id"].gather(answers["question"])
-    )
-    dated = questions["accepted_at"].dt.epoch("us").gather(marks["question"])
-    marked = pl.lit(dated).fill_null(pl.col("at") + VISIBILITY_LAG)
-    marks = marks.with_columns(visible=pl.max_horizontal(marked, "at"))
-    accepted, visible = np.full(len(questions), UNKNOWN, np.int32), np.full(len(questions), NEVER)
-    accepted[marks["question"].to_numpy()] = marks["row"].to_numpy()
-    visible[marks["question"].to_numpy()] = marks["visible"].to_numpy()
-    return accepted, visible
-
-
-def _votes(votes: pl.LazyFrame, answers: pl.DataFrame, covered_until: int) -> pl.DataFrame:
-    """Dated votes for the answers that they cover, and lagged final scores for later answers."""
-    stamped = votes.select("answer_id", "value", cast=pl.col("at").dt.epoch("us"))
-    dated = stamped.join(answers.lazy().select("row", "at", answer_id="id"), on="answer_id").select(
-        "row", "value", at=pl.max_horizontal("cast", "at")
-    )
-    lagged = (
-        answers.lazy()
-        .filter(pl.col("at") > covered_until, pl.col("score") != 0)
-        .select("row", value="score", at=pl.col("at") + VISIBILITY_LAG)
-    )
-    return pl.concat([dated, lagged]).sort("at", "row").collect()
+def _spanning(times: Times, rows: range) -> pl.Expr:
+    first, last = (pl.lit(int(times[row]), TIME) for row in (rows[0], rows[-1]))
+    return pl.col("created_at").is_between(first, last)

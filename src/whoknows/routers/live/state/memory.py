@@ -70,7 +70,8 @@ class Memory:
         return cls(
             replay.engine,
             replay.clock,
-            **{n: Vocabulary.from_arrays(getattr(timeline, n).arrays()) for n in _VOCABULARIES},
+            **{n: Vocabulary.from_arrays(getattr(timeline, n).arrays()) for n in _VOCABULARIES[:3]},
+            answer_ids=Vocabulary.of(timeline.message_ids.series().gather(timeline.answer_message)),
             names=Texts.of(names.collect().to_series()),
             titles=Texts.of(timeline.question_columns(quoted, title).to_series(), quoted.start),
             bots=set(people.filter("bot").select("id").collect().to_series()),

@@ -71,12 +71,14 @@ class Replay:
         answers["final_score"] = timeline.answer_scores().clip(-MAX_SCORE, MAX_SCORE) * undated
 
         marked = np.flatnonzero(timeline.accepted != NONE)
-        times = np.append(timeline.vote_at, timeline.accepted_at[marked])
+        voted = timeline.messages.answer[timeline.vote_message]
+        counted = voted != NONE
+        times = np.append(timeline.vote_at[counted], timeline.accepted_at[marked])
         order = np.argsort(times, kind="stable")
         reveals = np.zeros(len(times), REVEAL)
         reveals["at"] = self.clock.inner_times(times[order])
-        reveals["answer"] = np.append(timeline.vote_answer, timeline.accepted[marked])[order]
-        dated = timeline.vote_value * ~undated[timeline.vote_answer]
+        reveals["answer"] = np.append(voted[counted], timeline.accepted[marked])[order]
+        dated = timeline.vote_value[counted] * ~undated[voted[counted]]
         reveals["value"] = np.append(dated, np.zeros(len(marked), np.int32))[order]
         self.engine.state = self.engine.state._replace(reveals=reveals)
         self.engine.tally["reveals"] = len(reveals)
