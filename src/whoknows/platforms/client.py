@@ -61,6 +61,10 @@ class Stopped(Exception):
     """The caller asked for the work to end."""
 
 
+class Form(dict[str, Any]):
+    """A request's body that is sent as a form, where any other is sent as JSON."""
+
+
 @dataclass(frozen=True, slots=True)
 class Response:
     """A site's reply. `body` is None unless it is JSON."""
@@ -92,6 +96,8 @@ class Client:
 
     #: The least time between two requests, in seconds.
     interval: float = 0
+    #: How long a reply may take, in seconds.
+    timeout: float = 30
 
     def __init__(
         self,
@@ -104,12 +110,14 @@ class Client:
             self.base, self.host = base, httpx.URL(base).netloc.decode()
         except httpx.InvalidURL as error:
             raise WhoknowsError(f"That address cannot be used: {error}.") from None
+        if token and not token.isascii():
+            raise WhoknowsError(f"The token for {self.host} holds a character outside ASCII.")
         self.headers, self.params, self.token = dict(headers or {}), dict(params or {}), token
         self.stop = threading.Event()
         self._http = httpx.Client(
             headers={"Accept": "application/json", "User-Agent": "whoknows"},
-            timeout=httpx.Timeout(30, connect=10),
-            verify=_certificates(),
+            timeout=httpx.Timeout(self.timeout, connect=10),
+            verify=certificates(),
         )
         self._not_before = 0.0
         self._answered = False
@@ -213,7 +221,7 @@ class Client:
         except Throttled as error:
             self.pause(error.seconds)
             raise
-        if response.body is None:
+        if response.body is None and response.status != 204:
             # A maintenance page or a sign-in form, or JSON that was cut off.
             raise Unavailable(f"{self.host} did not answer {path or '/'} with JSON.", 200)
         return response.body
@@ -233,8 +241,9 @@ class Client:
     def _exchange(self, method: str, url: httpx.URL, body: Any) -> Response:
         self.pause(self.interval)
         content = bytearray()
+        sent: dict[str, Any] = {"data" if isinstance(body, Form) else "json": body}
         try:
-            with self._http.stream(method, url, headers=self.headers, json=body) as reply:
+            with self._http.stream(method, url, headers=self.headers, **sent) as reply:
                 self._answered = True
                 for chunk in reply.iter_bytes():
                     content += chunk
@@ -253,11 +262,14 @@ class Client:
 
 
 @cache
-def _certificates() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
+def certificates() -> ssl.SSLContext:
+    """Whom TLS trusts, for every site and channel: the usual authorities and the system's own."""
+    context = httpx.create_ssl_context()
+    context.load_default_certs()
+    return context
 
 
-def retry_after(headers: httpx.Headers) -> float | None:
+def retry_after(headers: Mapping[str, str]) -> float | None:
     """The seconds that `Retry-After` asks for. It holds a number or a date."""
     value = headers.get("retry-after", "")
     try:

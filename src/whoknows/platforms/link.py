@@ -25,3 +25,6 @@ class SiteLink:
     #: `sync_seconds`, and should return soon after the event that it is given is set.
     sync: Callable[[threading.Event], object] | None = None
     sync_seconds: float = 300
+    #: Takes pushed news, on a thread of its own, until the event that it is given is set: when
+    #: the service stops, or another link replaces this one. It is called again if it ends sooner.
+    listen: Callable[[threading.Event], object] | None = None

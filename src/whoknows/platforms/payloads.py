@@ -22,6 +22,19 @@ class Payload(BaseModel):
 Shape = TypeVar("Shape", bound=BaseModel)
 
 
+def field_at(value: Any, *keys: str) -> Any:
+    """The value that these keys lead to, one inside the other, or None."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def number_at(value: Any, *keys: str) -> str | None:
+    """The same, as a thread's id, if it is a number that could be one."""
+    number = field_at(value, *keys)
+    return str(number) if type(number) is int and 0 < number < 2**31 else None
+
+
 class Unreadable(WhoknowsError):
     """JSON that lacks the expected shape."""
 

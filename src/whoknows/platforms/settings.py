@@ -3,7 +3,7 @@
 import os
 import re
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -14,7 +14,6 @@ TOKEN_VARIABLE = "WHOKNOWS_SITE_TOKEN"
 PASSWORD_VARIABLE = "WHOKNOWS_SITE_PASSWORD"
 SECRET_VARIABLE = "WHOKNOWS_SITE_WEBHOOK_SECRET"
 
-Kind = Literal["discourse", "github", "stackexchange", "teams", "apache-answer"]
 _HOST = re.compile(r"([\w-]{1,63}(\.[\w-]{1,63})*\.?|\[[\da-fA-F:.]+\])(:\d+)?")
 
 
@@ -48,7 +47,7 @@ class Section(BaseModel):
 class SiteSettings(Section):
     """The connected site. Its token is read from WHOKNOWS_SITE_TOKEN."""
 
-    kind: Kind
+    kind: str
     """The software that the site runs."""
     url: Address
     """Where people read the site."""
@@ -57,7 +56,7 @@ class SiteSettings(Section):
     since: date | None = None
     """Leave out threads that have been idle since before this day."""
     private: tuple[str, ...] = ()
-    """What else to read on Discourse: restricted categories, "inbox:GROUP" and "whispers"."""
+    """The restricted categories or channels to read as well."""
     bots: tuple[str, ...] = ()
     """The handles of accounts that are programs. They are never credited or invited."""
     username: str = Field("system", pattern=r"^[\w.@+\-]+$")
@@ -72,8 +71,8 @@ def secret(variable: str) -> str | None:
     """A token or a secret from the environment, or None if it is not set."""
     value = os.environ.get(variable, "").strip()
     # An HTTP library that refuses a header quotes it, which would put the token in a log.
-    if not (value.isascii() and value.isprintable()):
-        raise WhoknowsError(f"{variable} holds a line break or a character outside ASCII.")
+    if not value.isprintable():
+        raise WhoknowsError(f"{variable} holds a line break or another control character.")
     return value or None
 
 
@@ -88,7 +87,7 @@ WebAddress = Annotated[str, AfterValidator(_web_address)]
 
 
 def required_secret(variable: str, purpose: str) -> str:
-    """A secret from the environment."""
-    if not (value := os.environ.get(variable, "").strip()):
+    """A secret that must be set. `purpose` ends the sentence "Set VARIABLE to ..."."""
+    if not (value := secret(variable)):
         raise WhoknowsError(f"Set {variable} to {purpose}.")
     return value

@@ -1,33 +1,40 @@
-"""A thread as any site tells it, and the question, answers and people that it counts as."""
+"""A thread as any site tells it, and the question, answers, comments and people that it holds."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
-from typing import Literal
+from datetime import datetime
+from typing import Literal, TypeVar
 
 import polars as pl
 
 from whoknows.data.history import History
-from whoknows.data.posts import Answer, Person, Question
-from whoknows.data.timeline import VISIBILITY_LAG
+from whoknows.data.limits import MAX_BODY_LENGTH
+from whoknows.data.posts import Answer, Comment, Person, Question, Row
 from whoknows.sources.io.markup import html_to_text
 
-MARK_LAG = timedelta(microseconds=VISIBILITY_LAG)
-
-Command = Literal["pass", "snooze", "opt-out"]
+Command = Literal["pass", "snooze", "stop"]
+#: How a thread's texts are written. "plain" text is stored as it is. From the others the quotes
+#: are taken out, and an `@handle` in what is left mentions whoever has that handle.
+Markup = Literal["plain", "html", "markdown"]
+#: Finds the ids of stored people by their handles, in lower case.
+LookUp = Callable[[Collection[str]], Mapping[str, str]]
+_Message = TypeVar("_Message", Answer, Comment)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reply:
-    """One post after the question, at any depth. `author` is None for a deleted account."""
+    """One message after the question, at any depth. `author` is None for a deleted account."""
 
     id: str
     author: Person | None
     created_at: datetime
+    text: str | None = None
+    mentions: tuple[str, ...] = ()  #: people's ids, besides those that the markup gives
     score: int | None = None
     accepted: bool = False
-    command: Command | None = None  #: set in a reply to an invitation, which is no answer
+    comment: bool = False  #: it is no answer: a remark, a review request or an assignment
+    command: Command | None = None  #: set in a reply to an invitation, which is not stored
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,89 +44,96 @@ class Thread:
     question: Question
     asker: Person | None
     replies: list[Reply] = field(default_factory=list)
-    html: str | None = None  #: the question's body, where the site gives it as HTML
+    text: str | None = None  #: the question's body, where it is still to be read from markup
+    markup: Markup = "plain"
+    others: Sequence[Person] = ()  #: people who are mentioned or assigned, and wrote nothing
 
 
 @dataclass(frozen=True, slots=True)
 class Posts:
-    """What one thread counts as."""
+    """One thread as the records that are stored."""
 
     question: Question
     answers: list[Answer]
+    comments: list[Comment]
     people: list[Person]
 
-    def __iter__(self) -> Iterator[Question | Answer | Person]:
+    def __iter__(self) -> Iterator[Row]:
         yield from self.people
         yield self.question
         yield from self.answers
+        yield from self.comments
 
 
 def posts_of(
-    threads: Sequence[Thread], skipped: Counter[str], bots: Collection[str] = ()
+    threads: Sequence[Thread],
+    skipped: Counter[str],
+    bots: Collection[str] = (),
+    look_up: LookUp = lambda handles: {},
 ) -> list[Posts]:
-    """Count each thread as one question and at most one answer a person.
+    """Every message of each thread, with its own words and its mentions.
 
-    A person's answer has the id, time and score of their first reply, so that nothing that they
-    wrote later shows early. Replies by the asker or a bot are no answers, but one that is
-    accepted is kept with no author: the thread is solved and nobody is credited. `bots` holds
-    handles in lower case, and `skipped` counts what is left out.
+    `bots` holds handles in lower case, and `skipped` counts what is left out.
     """
-    texts = html_to_text(pl.Series([thread.html for thread in threads], dtype=pl.String))
-    return [_posts(*pair, skipped, bots) for pair in zip(threads, texts, strict=True)]
-
-
-def _posts(thread: Thread, text: str | None, skipped: Counter[str], bots: Collection[str]) -> Posts:
-    people: dict[str, Person] = {}
-
-    def meet(person: Person | None) -> Person | None:
-        if person is None:
-            return None
-        if (person.handle or "").lower() in bots:
-            person = replace(person, bot=True)
-        return people.setdefault(person.id, person)
-
-    asker = meet(thread.asker)
-    question = replace(
-        thread.question, author=asker.id if asker else None, body=text or thread.question.body
-    )
-    assert question.id is not None and question.created_at is not None
-    answers: dict[tuple[str, str], Answer] = {}
-    for reply in sorted(thread.replies, key=lambda reply: (reply.created_at, reply.id)):
-        author = meet(reply.author)
-        if reply.command or reply.created_at < question.created_at:
-            skipped["reply to an invitation" if reply.command else "reply before its question"] += 1
-            continue
-        if author is not None and (author.bot or author == asker):
-            if not reply.accepted:
-                skipped["reply by a bot" if author.bot else "follow-up by the asker"] += 1
-                continue
-            author = None
-        answer = answers.setdefault(
-            ("person", author.id) if author else ("reply", reply.id),
-            Answer(
-                id=reply.id,
-                question_id=question.id,
-                author=author.id if author else None,
-                created_at=reply.created_at,
-                score=reply.score,
-            ),
-        )
-        if answer.id != reply.id:
-            skipped["further reply by the same person"] += 1
-        if reply.accepted and question.accepted_id is None:
-            question = replace(
-                question, accepted_id=answer.id, accepted_at=_marked(question, reply, answer)
-            )
-    return Posts(question, list(answers.values()), list(people.values()))
-
-
-def _marked(question: Question, reply: Reply, answer: Answer) -> datetime | None:
-    """When a mark became visible. An undated one lags the accepted reply, not an earlier one."""
-    if question.accepted_at is not None:
-        return max(question.accepted_at, reply.created_at)
-    return None if answer.id == reply.id else reply.created_at + MARK_LAG
+    return [_posts(_as_plain(thread), skipped, bots) for thread in threads]
 
 
 def history_of(threads: Iterable[Posts]) -> History:
     """The tables of some threads."""
     return History.from_records(record for posts in threads for record in posts)
+
+
+def _as_plain(thread: Thread) -> Thread:
+    if thread.markup != "html":
+        return thread
+    marked = pl.Series([thread.text, *(reply.text for reply in thread.replies)], dtype=pl.String)
+    first, *rest = html_to_text(marked)
+    replies = [replace(reply, text=text) for reply, text in zip(thread.replies, rest, strict=True)]
+    return replace(thread, text=first, replies=replies, markup="plain")
+
+
+def _posts(thread: Thread, skipped: Counter[str], bots: Collection[str]) -> Posts:
+    question = replace(
+        thread.question,
+        author=thread.asker.id if thread.asker else None,
+        body=_cut(thread.text) or thread.question.body,
+    )
+    key, asked = question.id, question.created_at
+    assert key is not None and asked is not None
+    answers, comments = [], []
+    for reply in sorted(thread.replies, key=lambda reply: (reply.created_at, reply.id)):
+        if reply.command or reply.created_at < asked:
+            skipped["reply to an invitation" if reply.command else "reply before its question"] += 1
+        elif reply.comment:
+            comments.append(_message(Comment, reply, key))
+        else:
+            answers.append(replace(_message(Answer, reply, key), score=reply.score))
+            if reply.accepted and question.accepted_id is None:
+                marked = question.accepted_at and max(question.accepted_at, reply.created_at)
+                question = replace(question, accepted_id=reply.id, accepted_at=marked)
+    people = [
+        replace(person, bot=True) if (person.handle or "").lower() in bots else person
+        for person in _people(thread)
+    ]
+    return Posts(question, answers, comments, people)
+
+
+def _message(kind: type[_Message], reply: Reply, question: str) -> _Message:
+    return kind(
+        id=reply.id,
+        question_id=question,
+        author=reply.author.id if reply.author else None,
+        created_at=reply.created_at,
+        body=_cut(reply.text),
+        mentions=reply.mentions,
+    )
+
+
+def _people(thread: Thread) -> list[Person]:
+    """Each person once. An author's own record is the fullest, so it stands."""
+    met = [*thread.others, thread.asker, *(reply.author for reply in thread.replies)]
+    return list({person.id: person for person in met if person is not None}.values())
+
+
+def _cut(text: str | None) -> str | None:
+    return text[:MAX_BODY_LENGTH] if text else None

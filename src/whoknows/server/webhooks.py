@@ -1,10 +1,9 @@
-"""Where Discourse and GitHub post their events."""
-
-from typing import Literal
+"""Where a connected site posts their events."""
 
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
+from whoknows.platforms.registry import site_type
 from whoknows.platforms.sync.cursor import Cursor
 from whoknows.platforms.webhooks import Unsigned, receive
 
@@ -19,12 +18,12 @@ router = APIRouter(tags=["webhooks"])
         404: {"description": "No such site is connected."},
     },
 )
-async def site_event(kind: Literal["discourse", "github"], request: Request) -> dict[str, bool]:
+async def site_event(kind: str, request: Request) -> dict[str, bool]:
     """Take a signed event. `queued` says whether it names a thread, which is then fetched."""
     service = request.app.state.service
     site = service.settings.site
-    if site is None or site.kind != kind:
-        raise HTTPException(404, f"This workspace is not connected to a {kind} site.")
+    if site is None or site.kind != kind or not site_type(kind).signature_header:
+        raise HTTPException(404, "This workspace takes no webhooks from that kind of site.")
     body = await request.body()
     try:
         queued = await run_in_threadpool(

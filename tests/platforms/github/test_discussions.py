@@ -3,7 +3,8 @@ import pytest
 from tests.standins.board import ADA, BOT
 from tests.standins.github import OPERATOR
 from whoknows.platforms import client
-from whoknows.platforms.github.discussions import MARKER, command_in
+from whoknows.platforms.channels.commands import command_in
+from whoknows.platforms.github.discussions import MARKER
 
 pytest_plugins = ["tests.standins.fixtures"]
 
@@ -15,8 +16,8 @@ pytest_plugins = ["tests.standins.fixtures"]
         ("Pass.", "pass"),
         ("> Reply `/opt-out` to stop\n\n`/pass` - not my area, sorry", "pass"),
         ("@router-bot /snooze", "snooze"),
-        ("opt out\r\n\r\nOn Monday you wrote:", "opt-out"),
-        ("/STOP please", "opt-out"),
+        ("opt out\r\n\r\nOn Monday you wrote:", "stop"),
+        ("/STOP please", "stop"),
         ("Pass the flag to the compiler.", None),
         ("Stop the server first", None),
         ("/password resets are in the settings", None),

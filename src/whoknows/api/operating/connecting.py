@@ -2,31 +2,31 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 from pydantic import ValidationError
 
+from whoknows.api.operating.listening import ServiceHost, obey_reply
 from whoknows.data.times import TimeLike, utc
 from whoknows.dispatch.settings.file import describe, read_settings, update_settings
 from whoknows.errors import WhoknowsError
-from whoknows.platforms.apache_answer.channel import ApacheAnswerChannel
-from whoknows.platforms.apache_answer.reader import ApacheAnswer
+from whoknows.platforms.addresses import locate
 from whoknows.platforms.base import Site
 from whoknows.platforms.categories import Category, propose
-from whoknows.platforms.channels.base import Channel
-from whoknows.platforms.discourse.channel import DiscourseChannel
-from whoknows.platforms.discourse.reader import Forum
-from whoknows.platforms.github.channel import Commands, GitHubChannel
-from whoknows.platforms.github.discussions import Discussions
 from whoknows.platforms.link import SiteLink
-from whoknows.platforms.registry import locate, open_site
+from whoknows.platforms.registry import open_site, site_settings
 from whoknows.platforms.settings import SiteSettings
 from whoknows.platforms.sync.polling import Poller
 from whoknows.platforms.sync.runner import Depth, Sync, claim
 from whoknows.progress import notice
 from whoknows.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from whoknows.api.routing.community import Community
 
 #: Set while `policy.categories` is empty only because the first history is not complete.
 _PROPOSING = "site.proposing"
@@ -59,24 +59,27 @@ def connect(
     private: Sequence[str] | None = None,
     since: TimeLike | None = None,
     workspace: Path | str = ".whoknows",
+    **settings_of_kind: Any,
 ) -> Synced:
     """Link the workspace to the site at `url`, fetch its history, and propose what to route.
 
     The token comes from `WHOKNOWS_SITE_TOKEN`. `private` names restricted categories to read as
-    well. Nothing is written unless the site answers, and calling this again resumes.
+    well. Any other keyword is a key of the `[site]` table, such as `channels` for a chat. Nothing
+    is written unless the site answers, and calling this again resumes.
     """
     earlier = read_settings(workspace)
     chosen: dict[str, Any] = {
         "username": username,
         "private": None if private is None else list(private),
         "since": None if since is None else utc(since).date(),
+        **settings_of_kind,
     }
     given = locate(url, kind, api_url) | {k: v for k, v in chosen.items() if v is not None}
     try:
         kept = earlier.site.model_dump(exclude_unset=True) if earlier.site else {}
         # An earlier API address belongs to the earlier site, and must not be sent this token.
         kept = kept if kept.get("url") == given["url"] else {}
-        settings = SiteSettings.model_validate(kept | given)
+        settings = site_settings(kept | given)
     except ValidationError as error:
         raise WhoknowsError(f"Cannot use {describe(error)}.") from None
     with open_site(settings) as site:
@@ -84,15 +87,15 @@ def connect(
         if site.client.token and site.client.base.startswith("http:"):
             notice(f"{site.client.host} is reached by plain HTTP, so the token is not encrypted.")
         categories = site.categories()
-        site.listing(None)
+        site.listing(None, datetime.now(UTC))
         store = Workspace(workspace, create=True)
         claim(store, site)
-        table = dict.fromkeys(SiteSettings.model_fields) | settings.model_dump(exclude_unset=True)
+        table = dict.fromkeys(type(settings).model_fields) | settings.model_dump(exclude_unset=True)
         changes: dict[str, dict[str, Any]] = {"site": table}
         if (categories or site.unlisted_categories()) and earlier.policy.categories is None:
             store.database.set(_PROPOSING, True)
             changes["policy"] = {"categories": []}
-        if not earlier.delivery.channels and _channel(site):
+        if not earlier.delivery.channels and site.channel():
             changes["delivery"] = {"channels": ["site"]}
         update_settings(workspace, changes)
         return _sync(store, site, "whole")
@@ -109,31 +112,30 @@ def sync(*, quick: bool = False, workspace: Path | str = ".whoknows") -> Synced:
         return _sync(Workspace(workspace, create=True), site, "recent" if quick else "whole")
 
 
-def link_site(workspace: Workspace, site: SiteSettings) -> SiteLink:
-    """What the service needs of a site: its channel, who may read what, and its news."""
+def link_site(
+    workspace: Workspace, site: SiteSettings, community: "Community | None" = None
+) -> SiteLink:
+    """What the service needs of a site: its channel, who may be asked about what, and its news."""
     opened = open_site(site)
     poller = Poller(
         workspace,
         opened,
-        Commands(workspace.database),
+        partial(obey_reply, workspace),
         synced=lambda categories: _adopt_proposal(workspace, categories),
     )
-    return SiteLink(channel=_channel(opened), audience=opened.audience, sync=poller, sync_seconds=1)
-
-
-def _channel(site: Site) -> Channel | None:
-    match site:
-        case Forum():
-            return DiscourseChannel(site)
-        case Discussions():
-            return GitHubChannel(site)
-        case ApacheAnswer():
-            return ApacheAnswerChannel(site)
-    return None
+    return SiteLink(
+        channel=opened.channel(),
+        audience=opened.audience,
+        assignable=opened.assignable,
+        owners=opened.owners,
+        sync=poller,
+        sync_seconds=1,
+        listen=partial(opened.listen, ServiceHost(community, poller)) if community else None,
+    )
 
 
 def _sync(workspace: Workspace, site: Site, depth: Depth) -> Synced:
-    run = Sync(workspace, site, Commands(workspace.database))
+    run = Sync(workspace, site, partial(obey_reply, workspace))
     try:
         run.run(depth)
     except (WhoknowsError, KeyboardInterrupt):

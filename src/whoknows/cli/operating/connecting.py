@@ -21,7 +21,7 @@ def connect(
         typer.Option(
             "--kind",
             metavar="KIND",
-            help="discourse, github, stackexchange, teams or apache-answer. Usually detected.",
+            help="The site's software, such as discourse, github or slack. Usually detected.",
         ),
     ] = None,
     since: Annotated[
@@ -29,11 +29,15 @@ def connect(
         typer.Option(metavar="DATE", help="Leave out threads idle since before this day."),
     ] = None,
     private: Annotated[
-        str | None, typer.Option(metavar="A,B", help="Restricted categories to read as well.")
+        str | None,
+        typer.Option(metavar="A,B", help="Restricted parts of the site to read too."),
+    ] = None,
+    channels: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The help channels of a chat.")
     ] = None,
     username: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The account to act as, on Discourse or Apache Answer."),
+        typer.Option(metavar="NAME", help="The account to act as, where a site needs one."),
     ] = None,
     api_url: Annotated[
         str | None, typer.Option(metavar="URL", help="The API, if it is not in the usual place.")
@@ -56,6 +60,7 @@ def connect(
         private=None if private is None else comma_list(private),
         since=since,
         workspace=workspace,
+        channels=None if channels is None else comma_list(channels),
     )
     _show(synced, as_json)
     if as_json:

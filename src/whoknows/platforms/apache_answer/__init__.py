@@ -1,1 +1,5 @@
 """Apache Answer."""
+
+from whoknows.platforms.platform import Platform
+
+PLATFORM = Platform(site=f"{__name__}.reader:ApacheAnswer")

@@ -1,10 +1,14 @@
 """Apache Answer's own "invite to answer"."""
 
+from typing import TYPE_CHECKING
+
 from whoknows.errors import WhoknowsError
-from whoknows.platforms.apache_answer.reader import ApacheAnswer
 from whoknows.platforms.channels.base import Message
 from whoknows.platforms.channels.site import SiteChannel
 from whoknows.platforms.settings import PASSWORD_VARIABLE, TOKEN_VARIABLE
+
+if TYPE_CHECKING:
+    from whoknows.platforms.apache_answer.reader import ApacheAnswer
 
 
 class ApacheAnswerChannel(SiteChannel):
@@ -12,7 +16,7 @@ class ApacheAnswerChannel(SiteChannel):
 
     group = True
 
-    def __init__(self, site: ApacheAnswer) -> None:
+    def __init__(self, site: "ApacheAnswer") -> None:
         self._site = site
 
     def check(self) -> None:

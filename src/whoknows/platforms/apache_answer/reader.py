@@ -1,13 +1,16 @@
 """An Apache Answer site, through its REST API."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import count
 from typing import Any
+from urllib.parse import SplitResult
 
 from whoknows.data.posts import Person, Question
+from whoknows.platforms.apache_answer.channel import ApacheAnswerChannel
 from whoknows.platforms.base import Entry, Page, Site
 from whoknows.platforms.client import Client, Response, SiteError
 from whoknows.platforms.payloads import Payload, Time, parse
@@ -15,6 +18,8 @@ from whoknows.platforms.settings import PASSWORD_VARIABLE, TOKEN_VARIABLE, SiteS
 from whoknows.platforms.threads import Reply, Thread
 
 API_PATH = "/answer/api/v1"
+#: Where the address of a page leaves that of its site, which may itself be in a folder.
+_PAGE = re.compile(r"/(questions|tags|users|search|badges|posts|review|admin)(/.*)?$")
 _PAGE_SIZE = 100
 _AVAILABLE, _CLOSED = 1, 2
 _UNLISTED = 2
@@ -65,6 +70,7 @@ class _Answer(Payload):
     id: str
     create_time: Time
     user_info: _User | None = None
+    html: str | None = None
     vote_count: int | None = None
     accepted: int | None = None
     status: int = _AVAILABLE
@@ -103,12 +109,23 @@ class ApacheAnswer(Site):
         self._use(secret(TOKEN_VARIABLE))
         self._password = os.environ.get(PASSWORD_VARIABLE)
 
+    @classmethod
+    def locate(cls, page: SplitResult) -> dict[str, Any]:
+        return {"url": f"{page.scheme}://{page.netloc}{_PAGE.sub('', page.path)}"}
+
+    @classmethod
+    def runs_at(cls, url: str, ask: Callable[[str], dict[str, Any]]) -> bool:
+        return not {"data", "reason"}.isdisjoint(ask(f"{url}{API_PATH}/siteinfo"))
+
+    def channel(self) -> ApacheAnswerChannel:
+        return ApacheAnswerChannel(self)
+
     @property
     def has_account(self) -> bool:
         """Whether there is a token, or a password to get one with."""
         return bool(self.client.token or self._password)
 
-    def listing(self, page: Any) -> Page:
+    def listing(self, page: Any, since: datetime | None = None) -> Page:
         """The newest questions. The order by activity leaves out those over 180 days old."""
         number, seen = page or (1, 0)
         paged = self._page("/question/page", {"order": "newest"}, number)
@@ -143,7 +160,7 @@ class ApacheAnswer(Site):
             )
             replies = self._replies(key, skipped) if info.answer_count != 0 else []
             asker = info.user_info.person() if info.user_info else None
-            threads[key] = Thread(question, asker, replies, info.html)
+            threads[key] = Thread(question, asker, replies, info.html, "html")
         return threads
 
     def invited(self, question: str) -> list[str]:
@@ -173,6 +190,7 @@ class ApacheAnswer(Site):
                 id=answer.id,
                 author=answer.user_info.person() if answer.user_info else None,
                 created_at=answer.create_time,
+                text=answer.html,
                 score=answer.vote_count,
                 accepted=answer.accepted == _ACCEPTED,
             )

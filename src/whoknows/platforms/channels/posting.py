@@ -1,20 +1,14 @@
 """An HTTP POST that tells "it did not arrive" from "it may have"."""
 
-import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
 
 import httpx
 
-from whoknows.platforms.channels.base import NotDelivered
+from whoknows.platforms.channels.base import Misconfigured, NotDelivered
+from whoknows.platforms.client import certificates, retry_after
 
 _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, httpx.InvalidURL)
-
-
-@cache
-def _certificates() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
 
 
 @contextmanager
@@ -25,7 +19,7 @@ def post(
     headers = {"content-type": "application/json; charset=utf-8", **headers}
     try:
         with httpx.stream(
-            "POST", url, content=body, headers=headers, timeout=timeout, verify=_certificates()
+            "POST", url, content=body, headers=headers, timeout=timeout, verify=certificates()
         ) as response:
             yield response
     except _NEVER_LEFT as error:
@@ -35,6 +29,5 @@ def post(
 def require_success(response: httpx.Response, who: str) -> None:
     """Raise `NotDelivered`, with any wait that was asked for, unless the status is 2xx."""
     if not response.is_success:
-        wait = response.headers.get("retry-after", "")
-        seconds = float(wait) if wait.isascii() and wait.isdigit() else 0
-        raise NotDelivered(f"{who} answered {response.status_code}", seconds)
+        failure = Misconfigured if response.status_code in (401, 403) else NotDelivered
+        raise failure(f"{who} answered {response.status_code}", retry_after(response.headers) or 0)

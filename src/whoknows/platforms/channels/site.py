@@ -2,8 +2,17 @@
 
 import re
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from whoknows.platforms.channels.base import Channel, Contact, Message, NotDelivered, Refused
+from whoknows.platforms.channels.base import (
+    Channel,
+    Contact,
+    Message,
+    Misconfigured,
+    NotDelivered,
+    Refused,
+)
 from whoknows.platforms.client import SiteError, Throttled
 
 _HANDLE = re.compile(r"\w[\w.-]*")
@@ -19,6 +28,20 @@ def markdown(text: str) -> str:
     return _MARKUP.sub(lambda m: f"\\{m[0]}{_WORD_JOINER * (m[0] in '@#')}", text)
 
 
+@contextmanager
+def as_delivery_errors() -> Iterator[None]:
+    """Say in the dispatcher's terms why a call to a site failed."""
+    try:
+        yield
+    except Throttled as error:
+        raise NotDelivered(str(error), error.seconds) from None
+    except SiteError as error:
+        if error.status in (400, 404, 410, 422):
+            raise Refused(str(error)) from None
+        # A token or a permission can be mended, and the message then still goes out.
+        raise (Misconfigured if error.status in (401, 403) else NotDelivered)(str(error)) from None
+
+
 class SiteChannel(Channel):
     """Reaches people by their handle on the site."""
 
@@ -27,18 +50,11 @@ class SiteChannel(Channel):
         return contact.handle if contact.handle and _HANDLE.fullmatch(contact.handle) else None
 
     def send(self, message: Message) -> None:
-        """Deliver a message, and say in the dispatcher's terms why if that fails."""
+        """Deliver a message about one of the site's own questions."""
         if not (message.question.id or "").isalnum():
             raise Refused("The question did not come from the site.")
-        try:
+        with as_delivery_errors():
             self.deliver(message)
-        except Throttled as error:
-            raise NotDelivered(str(error), error.seconds) from None
-        except SiteError as error:
-            # A token or a permission can be mended, and the message then still goes out.
-            if error.status in (400, 404, 410, 422):
-                raise Refused(str(error)) from None
-            raise NotDelivered(str(error)) from None
 
     @abstractmethod
     def deliver(self, message: Message) -> None:

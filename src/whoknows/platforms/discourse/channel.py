@@ -1,12 +1,16 @@
 """A personal message on Discourse."""
 
+from typing import TYPE_CHECKING
+
 from whoknows.data.posts import PUBLIC
 from whoknows.errors import WhoknowsError
 from whoknows.platforms.channels import wording
 from whoknows.platforms.channels.base import Message, Refused
 from whoknows.platforms.channels.site import SiteChannel, markdown
-from whoknows.platforms.discourse.reader import Forum
 from whoknows.platforms.settings import TOKEN_VARIABLE
+
+if TYPE_CHECKING:
+    from whoknows.platforms.discourse.reader import Forum
 
 _TITLE_LENGTH = 200
 
@@ -14,7 +18,7 @@ _TITLE_LENGTH = 200
 class DiscourseChannel(SiteChannel):
     """Each person gets a message of their own, with their links to pass, snooze and opt out."""
 
-    def __init__(self, forum: Forum) -> None:
+    def __init__(self, forum: "Forum") -> None:
         self._forum = forum
 
     def check(self) -> None:

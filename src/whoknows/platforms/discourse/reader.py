@@ -1,21 +1,26 @@
 """A live Discourse forum, through its JSON API."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import datetime
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import SplitResult, quote
 
 from whoknows.data.posts import Question
-from whoknows.platforms.base import Entry, Page, Site
+from whoknows.platforms.base import Entry, News, Page, Site
 from whoknows.platforms.categories import Category
 from whoknows.platforms.client import Client, SiteError
 from whoknows.platforms.discourse.access import HIDDEN, Access, User
-from whoknows.platforms.discourse.topics import Stream, Tag, Topic, thread_of
-from whoknows.platforms.payloads import Payload, Time, parse
+from whoknows.platforms.discourse.channel import DiscourseChannel
+from whoknows.platforms.discourse.topics import INBOX, Stream, Tag, Topic, thread_of
+from whoknows.platforms.payloads import Payload, Time, field_at, number_at, parse
 from whoknows.platforms.settings import TOKEN_VARIABLE, SiteSettings, secret
 from whoknows.platforms.threads import Thread
 
 _POSTS_AT_ONCE = 20
+#: Where the address of a page leaves that of its forum, which may itself be in a folder.
+_PAGE = re.compile(r"/(t|c|u|tag|tags|latest|top|new|categories)(\.json)?(/.*)?$")
 
 
 class _Listed(Payload):
@@ -55,6 +60,8 @@ class _Profile(Payload):
 class Forum(Site):
     """A forum. A public one can be read without a key."""
 
+    signature_header = "x-discourse-event-signature"
+
     def __init__(self, settings: SiteSettings) -> None:
         token = secret(TOKEN_VARIABLE)
         headers = {"Api-Key": token, "Api-Username": settings.username} if token else {}
@@ -67,6 +74,29 @@ class Forum(Site):
             for part in ("", "/archive")
         ]
 
+    @classmethod
+    def locate(cls, page: SplitResult) -> dict[str, Any]:
+        return {"url": f"{page.scheme}://{page.netloc}{_PAGE.sub('', page.path)}"}
+
+    @classmethod
+    def runs_at(cls, url: str, ask: Callable[[str], dict[str, Any]]) -> bool:
+        # A forum that is only for members answers with `errors` and an `error_type`.
+        return not {"topic_list", "errors", "error_type"}.isdisjoint(ask(f"{url}/latest.json"))
+
+    @classmethod
+    def news_in(cls, event: Any, settings: SiteSettings) -> News | None:
+        post = (
+            field_at(event, "post") or field_at(event, "solved") or field_at(event, "like", "post")
+        )
+        topic = number_at(event, "topic", "id") or number_at(post, "topic_id")
+        archetype = field_at(event, "topic", "archetype") or field_at(post, "topic_archetype")
+        inboxes = any(name.lower().startswith(INBOX) for name in settings.private)
+        # With no inbox named, a personal message matters only if it used to be a topic.
+        return News(topic, archetype == "private_message" and not inboxes) if topic else None
+
+    def channel(self) -> DiscourseChannel:
+        return DiscourseChannel(self)
+
     def categories(self) -> list[Category]:
         """The public categories, and the restricted ones that the settings name."""
         return self._access.refresh()
@@ -75,7 +105,7 @@ class Forum(Site):
         """Those that a topic led to."""
         return self._access.unlisted()
 
-    def listing(self, page: Any) -> Page:
+    def listing(self, page: Any, since: datetime | None = None) -> Page:
         """A page of `/latest`, which never holds personal messages, or of a named inbox."""
         path, number = page if page and page[0] in self._lists else (self._lists[0], 0)
         place = self._lists.index(path)

@@ -181,7 +181,7 @@ def thread_of(
         visibility=category.visibility if category else PUBLIC,
         closed=topic.closed or topic.archived,
     )
-    return Thread(question, first.author, replies, first.cooked)
+    return Thread(question, first.author, replies, first.cooked, "html")
 
 
 def _why_left_out(topic: Topic, first: Post | None, category: Category | None) -> str | None:
@@ -197,6 +197,7 @@ def _reply(post: Post, solution: int | None) -> Reply:
         id=post.key,
         author=post.author,
         created_at=post.created_at,
+        text=post.cooked,
         score=sum(action.count for action in post.actions_summary if action.id == _LIKE),
         accepted=post.post_number == solution if solution else bool(post.accepted_answer),
     )

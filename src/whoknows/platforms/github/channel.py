@@ -1,16 +1,13 @@
 """A comment on a GitHub discussion, and what people's replies to it ask for."""
 
-from datetime import timedelta
+from typing import TYPE_CHECKING
 
-from whoknows.data.times import micros
 from whoknows.platforms.channels import wording
 from whoknows.platforms.channels.base import Message, Refused
 from whoknows.platforms.channels.site import SiteChannel, markdown
-from whoknows.platforms.github.discussions import Discussions
-from whoknows.platforms.threads import Reply
-from whoknows.store.database import Database
-from whoknows.store.service.ledger import Ledger
-from whoknows.store.service.preferences import Preferences
+
+if TYPE_CHECKING:
+    from whoknows.platforms.github.discussions import Discussions
 
 _HOW_TO_DECLINE = (
     "Reply `/pass` to leave this one to others, "
@@ -23,7 +20,7 @@ class GitHubChannel(SiteChannel):
 
     group = True
 
-    def __init__(self, discussions: Discussions) -> None:
+    def __init__(self, discussions: "Discussions") -> None:
         self._discussions = discussions
 
     def check(self) -> None:
@@ -40,23 +37,3 @@ class GitHubChannel(SiteChannel):
         ]
         parts = ["This is waiting for an answer, and you may know it:", "\n".join(lines)]
         self._discussions.comment(number, message.key, "\n\n".join([*parts, _HOW_TO_DECLINE]))
-
-
-class Commands:
-    """Carries out `/pass`, `/snooze` and `/opt-out`, always for the reply's own author."""
-
-    def __init__(self, database: Database) -> None:
-        self._ledger, self._preferences = Ledger(database), Preferences(database)
-
-    def __call__(self, question: str, reply: Reply) -> None:
-        """Obey one reply. Each of the three also passes on the question."""
-        if reply.author is None:
-            return
-        person = reply.author.id
-        self._ledger.decline(question, person, micros(reply.created_at))
-        if reply.command == "opt-out":
-            self._preferences.opt_out(person)
-        elif reply.command == "snooze":
-            until = reply.created_at + timedelta(days=wording.SNOOZE_DAYS)
-            earlier = self._preferences.get(person).snoozed_until
-            self._preferences.update(person, snoozed_until=max(until, earlier or until))

@@ -3,18 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from whoknows.data.posts import Person, Question
 from whoknows.errors import WhoknowsError
-from whoknows.platforms.base import Entry, Page, Site
+from whoknows.platforms.base import Entry, News, Page, Site
 from whoknows.platforms.categories import Category
+from whoknows.platforms.channels.commands import command_in
 from whoknows.platforms.client import SiteError
 from whoknows.platforms.github import queries
+from whoknows.platforms.github.channel import GitHubChannel
 from whoknows.platforms.github.graphql import GraphQL
 from whoknows.platforms.github.queries import Actor, Comment, Connection, Discussion, Node
-from whoknows.platforms.payloads import parse
+from whoknows.platforms.payloads import field_at, number_at, parse
 from whoknows.platforms.settings import TOKEN_VARIABLE, SiteSettings, secret
 from whoknows.platforms.threads import Command, Reply, Thread
 
@@ -22,37 +25,11 @@ PUBLIC_API = "https://api.github.com/graphql"
 #: Each invitation begins with this. The token may be a person's, whose own answers count.
 MARKER = "<!-- whoknows "
 
-_WORDS: dict[str, Command] = {
-    "pass": "pass",
-    "snooze": "snooze",
-    "optout": "opt-out",
-    "stop": "opt-out",
-    "unsubscribe": "opt-out",
-}
-_COMMAND = re.compile(
-    r"(?:@[\w-]+[,:]?\s+)?`?(/?)(pass|snooze|opt[ _-]?out|stop|unsubscribe)(?![\w/-])(.*)",
-    re.IGNORECASE,
-)
-
-
-def command_in(body: str, *, invited: bool = True) -> Command | None:
-    """The command in a reply's first line of its own: `/pass ...`, or the word by itself.
-
-    Where nobody was invited, "Stop." is just a reply, and only a lone `/opt-out` counts.
-    """
-    lines = (line.strip() for line in body[:10_000].splitlines())
-    first = next((line for line in lines if line and not line.startswith(">")), "")
-    if not invited:
-        return "opt-out" if first.lower() == "/opt-out" else None
-    match = _COMMAND.fullmatch(first)
-    if match is None or (not match[1] and match[3].strip("`.! ")):
-        return None
-    return _WORDS.get(re.sub(r"[ _-]", "", match[2].lower()))
-
 
 class Discussions(Site):
     """A repository on github.com or on GitHub Enterprise Server."""
 
+    signature_header = "x-hub-signature-256"
     batch = 20
     client: GraphQL
 
@@ -66,6 +43,27 @@ class Discussions(Site):
         own = f"{address.scheme}://{address.netloc}/api/graphql"
         base = settings.api_url or (PUBLIC_API if address.hostname == "github.com" else own)
         super().__init__(settings, GraphQL(base, {"Authorization": f"Bearer {token}"}, token=token))
+
+    @classmethod
+    def hosts(cls, page: SplitResult) -> bool:
+        return page.hostname in ("github.com", "www.github.com")
+
+    @classmethod
+    def locate(cls, page: SplitResult) -> dict[str, Any]:
+        path = "/".join(page.path.split("/")[:3]).removesuffix(".git")
+        return {"url": f"{page.scheme}://{page.netloc.removeprefix('www.')}{path}"}
+
+    @classmethod
+    def news_in(cls, event: Any, settings: SiteSettings) -> News | None:
+        # An organisation's or an app's webhook also reports other repositories.
+        named = f"/{field_at(event, 'repository', 'full_name')}".lower()
+        ours = str(field_at(event, "comment", "body")).startswith(MARKER)
+        number = number_at(event, "discussion", "number")
+        here = named == urlsplit(settings.url).path.lower()
+        return News(number) if number and here and not ours else None
+
+    def channel(self) -> GitHubChannel:
+        return GitHubChannel(self)
 
     def check(self) -> None:
         """GitHub's GraphQL API needs a token even for a public repository."""
@@ -82,7 +80,7 @@ class Discussions(Site):
             for c in listed.discussion_categories.present
         ]
 
-    def listing(self, page: Any) -> Page:
+    def listing(self, page: Any, since: datetime | None = None) -> Page:
         """Discussions by last update."""
         reply = self._ask(queries.LISTING, after=page)
         listed = parse(queries.Listing, reply, "the list of discussions").discussions
@@ -167,6 +165,7 @@ def _reply(comment: Comment, command: Command | None) -> Reply:
         id=f"c{comment.database_id or comment.id}",
         author=_person(comment.author),
         created_at=comment.created_at,
+        text=comment.body,
         score=comment.upvote_count,
         accepted=comment.is_answer,
         command=None if comment.is_answer else command,

@@ -95,12 +95,13 @@ def read(path: Path) -> Source:
                 id=str(answer.id),
                 author=owner(answer),
                 created_at=answer.creation_date,
+                text=answer.body or answer.body_markdown,
                 score=answer.score,
                 accepted=answer.id == post.accepted_answer_id,
             )
             for answer in answers.pop(post.id, ())
         ]
-        threads.append(Thread(_question(post), owner(post), replies, post.body))
+        threads.append(Thread(_question(post), owner(post), replies, post.body, "html"))
     skipped["answer to a missing question"] += sum(map(len, answers.values()))
     parts = [history_of(posts_of(threads, skipped))]
     return Source(str(path), parts, complete=True, skipped=skipped, lacks={("questions", "url")})

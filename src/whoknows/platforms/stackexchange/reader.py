@@ -3,11 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from html import unescape
 from itertools import count
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 from whoknows.data.posts import Person, Question
 from whoknows.errors import WhoknowsError
@@ -19,6 +19,11 @@ from whoknows.platforms.threads import Reply, Thread
 
 NETWORK_API = "https://api.stackexchange.com/2.3"
 TEAMS_API = "https://api.stackoverflowteams.com/2.3"
+_NETWORK = re.compile(
+    r"(.+\.)?(stackexchange\.com|stackoverflow\.com|serverfault\.com|superuser\.com"
+    r"|askubuntu\.com|stackapps\.com|mathoverflow\.net)"
+)
+_TEAM = re.compile(r"/c/([^/]+)")
 _PAGE_SIZE = 100
 _THROTTLE_VIOLATION = 502
 
@@ -87,34 +92,31 @@ class _Client(Client):
 
 
 class StackExchange(Site):
-    """A site of the public network, or with the kind "teams" a private one."""
+    """A site of the public network."""
 
     batch = _PAGE_SIZE
     # Each page of the list spends some of the day's quota.
     lookback = timedelta(days=1)
 
     def __init__(self, settings: SiteSettings) -> None:
-        token, address = secret(TOKEN_VARIABLE), urlsplit(settings.url)
-        headers: dict[str, str] = {}
-        if settings.kind == "stackexchange":
-            base = NETWORK_API
-            params = {"site": str(address.hostname)} | ({"key": token} if token else {})
-        elif team := re.fullmatch(r"/c/([^/]+)", address.path):
-            base, params = TEAMS_API, {"team": team[1]}
-            headers["X-API-Access-Token"] = token or ""
-        else:
-            base, params = f"{settings.url}/api/2.3", {}
-            headers["X-API-Key"] = token or ""
-        super().__init__(settings, _Client(settings.api_url or base, headers, params, token))
+        super().__init__(settings, self._client(settings, secret(TOKEN_VARIABLE)))
 
-    def check(self) -> None:
-        """A Team cannot be read without a token."""
-        if self.settings.kind == "teams" and not self.client.token:
-            raise WhoknowsError(
-                f"Set {TOKEN_VARIABLE} to a personal access token, or on Enterprise an API key."
-            )
+    @staticmethod
+    def _client(settings: SiteSettings, token: str | None) -> Client:
+        params = {"site": str(urlsplit(settings.url).hostname)} | ({"key": token} if token else {})
+        return _Client(settings.api_url or NETWORK_API, {}, params, token)
 
-    def listing(self, page: Any) -> Page:
+    @classmethod
+    def hosts(cls, page: SplitResult) -> bool:
+        return bool(_NETWORK.fullmatch(page.hostname or "")) and not Team.hosts(page)
+
+    @classmethod
+    def locate(cls, page: SplitResult) -> dict[str, Any]:
+        tagged = re.fullmatch(r"/questions/tagged/([^/]+)", page.path)
+        url = f"{page.scheme}://{page.netloc.removeprefix('www.')}"
+        return {"url": url} | ({"tag": unquote(tagged[1])} if tagged else {})
+
+    def listing(self, page: Any, since: datetime | None = None) -> Page:
         """Questions by last activity.
 
         A page is named by the time where it starts. Unlike a page number, that does not shift
@@ -169,6 +171,37 @@ class StackExchange(Site):
         return [parse(shape, item, where) for item in wrapper.items], wrapper.has_more
 
 
+class Team(StackExchange):
+    """A hosted Team, or an Enterprise instance."""
+
+    @staticmethod
+    def _client(settings: SiteSettings, token: str | None) -> Client:
+        if team := _TEAM.fullmatch(urlsplit(settings.url).path):
+            base, params, header = TEAMS_API, {"team": team[1]}, "X-API-Access-Token"
+        else:
+            base, params, header = f"{settings.url}/api/2.3", {}, "X-API-Key"
+        return _Client(settings.api_url or base, {header: token or ""}, params, token)
+
+    @classmethod
+    def hosts(cls, page: SplitResult) -> bool:
+        host = (page.hostname or "").removeprefix("www.")
+        if host == "stackoverflow.com":
+            return _TEAM.match(page.path) is not None
+        return host == "stackoverflowteams.com" or host.endswith(".stackenterprise.co")
+
+    @classmethod
+    def locate(cls, page: SplitResult) -> dict[str, Any]:
+        team = _TEAM.match(page.path)
+        return {"url": super().locate(page)["url"] + (team[0] if team else "")}
+
+    def check(self) -> None:
+        """A Team cannot be read without a token."""
+        if not self.client.token:
+            raise WhoknowsError(
+                f"Set {TOKEN_VARIABLE} to a personal access token, or on Enterprise an API key."
+            )
+
+
 def _thread(listed: _Question, replies: list[Reply]) -> Thread:
     question = Question(
         id=listed.question_id,
@@ -178,4 +211,6 @@ def _thread(listed: _Question, replies: list[Reply]) -> Thread:
         url=listed.link,
         closed=bool(listed.closed_date or listed.locked_date),
     )
-    return Thread(question, listed.owner.person() if listed.owner else None, replies, listed.body)
+    return Thread(
+        question, listed.owner.person() if listed.owner else None, replies, listed.body, "html"
+    )

@@ -2,15 +2,18 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import polars as pl
 
 from whoknows.data.history import TABLE_OF
 from whoknows.data.posts import RECORD_TYPES, Deletion, Kind, Person, Question, Record, kind_of
-from whoknows.platforms.threads import MARK_LAG, Posts
+from whoknows.data.timeline import VISIBILITY_LAG
+from whoknows.platforms.threads import Posts
 from whoknows.store.workspace import Workspace
+
+MARK_LAG = timedelta(microseconds=VISIBILITY_LAG)
 
 _Stored = dict[tuple[Kind, str | None], Any]
 
@@ -63,6 +66,7 @@ def _stored(workspace: Workspace, threads: Collection[str], people: Collection[s
     searches: list[tuple[Kind, str, Collection[str]]] = [
         ("question", "id", threads),
         ("answer", "question_id", threads),
+        ("comment", "question_id", threads),
         ("person", "id", people),
     ]
     stored: _Stored = {}
@@ -73,6 +77,10 @@ def _stored(workspace: Workspace, threads: Collection[str], people: Collection[s
             if journal.get(kind, row["id"]) is None:
                 stored[kind, row["id"]] = RECORD_TYPES[kind](**row)
         for key in keys:
-            live = journal.answers_to(key) if kind == "answer" else [journal.get(kind, key)]
+            live = (
+                journal.answers_to(key)
+                if kind == "answer"
+                else [journal.get(kind, key)] * (kind != "comment")
+            )
             stored |= {(kind, r.id): r for r in live if r and not isinstance(r, Deletion)}
     return stored

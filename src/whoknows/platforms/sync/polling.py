@@ -63,6 +63,10 @@ class Poller:
                 self._next_whole = now + _WHOLE_SECONDS
                 self._synced(sync.categories)
 
+    def hurry(self) -> None:
+        """Poll at the next call."""
+        self._next_poll = 0.0
+
     def _back_off(self) -> None:
         wait = min(_FIRST_RETRY_SECONDS * 2 ** min(self._failures, 10), self._poll_seconds)
         self._failures += 1

@@ -21,9 +21,9 @@ from whoknows.platforms.base import Entry, Site
 from whoknows.platforms.categories import Category
 from whoknows.platforms.client import Stopped, Unavailable
 from whoknows.platforms.payloads import Unreadable
-from whoknows.platforms.sync.changes import changes, newly_bots
+from whoknows.platforms.sync.changes import MARK_LAG, changes, newly_bots
 from whoknows.platforms.sync.cursor import Cursor, Due, Position, digest
-from whoknows.platforms.threads import MARK_LAG, Reply, Thread, history_of, posts_of
+from whoknows.platforms.threads import Reply, Thread, history_of, posts_of
 from whoknows.progress import notice, progress
 from whoknows.store.importing.merging import merge
 from whoknows.store.importing.source import Source
@@ -137,9 +137,10 @@ class Sync:
     def _sweep(self, position: Position) -> None:
         # A resumed sweep reads its last page again, since deletions move threads up the list.
         repeats, earlier = 0, list[str]()
+        since = from_micros(position.horizon) if position.horizon else None
         with progress("Listing threads") as advance:
             while True:
-                page, now = self._site.listing(position.page), _now()
+                page, now = self._site.listing(position.page, since), _now()
                 entries = [entry for entry in page.entries if micros(entry.at) >= self._earliest]
                 times = (micros(min(entry.at, now)) for entry in entries)
                 position.newest = max([position.newest, *times])
@@ -188,7 +189,7 @@ class Sync:
         except (Unavailable, Unreadable) as error:
             if len(batch) > 1:
                 # One thread may be at fault, or the batch too much for the site's time limit.
-                self._site.listing(None)
+                self._site.listing(None, _now())
                 middle = len(batch) // 2
                 return self._fetch(batch[:middle]) | self._fetch(batch[middle:])
             self._cursor.failed(batch)

@@ -2,7 +2,8 @@ import httpx
 import pytest
 
 from whoknows.errors import WhoknowsError
-from whoknows.platforms.registry import locate, open_site
+from whoknows.platforms.addresses import locate
+from whoknows.platforms.registry import open_site
 from whoknows.platforms.settings import SiteSettings
 
 

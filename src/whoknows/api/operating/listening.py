@@ -1,0 +1,49 @@
+"""What people can have the service do from their own site."""
+
+from typing import TYPE_CHECKING
+
+from whoknows.data.posts import Person, Question
+from whoknows.data.times import micros
+from whoknows.dispatch.delivery.responses import respond
+from whoknows.platforms.base import Suggestion
+from whoknows.platforms.sync.cursor import Cursor
+from whoknows.platforms.sync.polling import Poller
+from whoknows.platforms.threads import Command, Reply
+from whoknows.store.service.ledger import wall_clock
+from whoknows.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from whoknows.api.routing.community import Community
+
+_SUGGESTIONS = 5
+
+
+class ServiceHost:
+    """The `Host` that a site's listener is given."""
+
+    def __init__(self, community: "Community", poller: Poller) -> None:
+        self._poller = poller
+        self._community, self._database = community, community.workspace.database
+
+    def fetch(self, thread: str, *, only_known: bool = False) -> None:
+        Cursor(self._database).announce(thread, only_known=only_known)
+
+    def catch_up(self) -> None:
+        self._poller.hurry()
+
+    def who_knows(self, words: str, asker: str | None = None) -> list[Suggestion]:
+        routing = self._community.recommend(Question(body=words, author=asker), _SUGGESTIONS)
+        return [
+            Suggestion(Person(id=one.id, name=one.name), tuple(one.reasons), one.link)
+            for one in routing.people
+        ]
+
+    def obey(self, person: str, command: Command, question: str | None = None) -> str:
+        return respond(self._database, person, command, question, wall_clock())
+
+
+def obey_reply(workspace: Workspace, question: str, reply: Reply) -> None:
+    """Carry out a reply to an invitation, always for the reply's own author."""
+    if reply.author is not None and reply.command is not None:
+        at = micros(reply.created_at)
+        respond(workspace.database, reply.author.id, reply.command, question, at)
