@@ -2,10 +2,10 @@
 
 from whoknows.data.posts import Answer, Question
 from whoknows.data.times import HOUR, from_micros, micros
-from whoknows.dispatch.context import Desk
+from whoknows.dispatch.configuration import Configuration
+from whoknows.dispatch.context import DispatchContext
 from whoknows.dispatch.loop.dispatcher import Dispatcher
 from whoknows.dispatch.settings.schema import Settings
-from whoknows.dispatch.setup import Setup
 from whoknows.platforms.channels.base import Channel
 from whoknows.platforms.link import SiteLink
 from whoknows.routers.base import Expert, Routing
@@ -39,9 +39,9 @@ class Forum:
         self.restart()
 
     def restart(self):
-        self.desk = Desk(self)
-        self.ledger, self.preferences = self.desk.ledger, self.desk.preferences
-        self.dispatcher = Dispatcher(self.desk, lambda: self.now)
+        self.context = self.desk = DispatchContext(self)
+        self.ledger, self.preferences = self.context.ledger, self.context.preferences
+        self.dispatcher = Dispatcher(self.context, lambda: self.now)
         self.configure()
 
     def configure(self, tables=None, **policy):
@@ -53,7 +53,7 @@ class Forum:
         }
         settings = Settings.model_validate(defaults | (tables or {}))
         link = SiteLink(channel=self.outbox, audience=self.audience)
-        self.dispatcher.adopt(Setup(settings, link, self.desk.directory))
+        self.dispatcher.adopt(Configuration(settings, link, self.context.directory))
 
     def profile(self, person):
         if person not in self.chances:

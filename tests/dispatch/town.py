@@ -11,10 +11,10 @@ from tests.dispatch.forum import START, Outbox
 from whoknows.api.routing.community import Community
 from whoknows.data.posts import Answer, Question
 from whoknows.data.times import DAY, HOUR, from_micros
-from whoknows.dispatch.context import Desk
+from whoknows.dispatch.configuration import Configuration
+from whoknows.dispatch.context import DispatchContext
 from whoknows.dispatch.loop.dispatcher import Dispatcher
 from whoknows.dispatch.settings.schema import Settings
-from whoknows.dispatch.setup import Setup
 from whoknows.platforms.link import SiteLink
 
 TAGS = [f"tag{number}" for number in range(8)]
@@ -40,7 +40,7 @@ class Town:
         shuffled = rng.sample(list(self.people), len(self.people))
         self.willing = {person: chances[n % len(chances)] for n, person in enumerate(shuffled)}
         self.community, self.outbox = Community(folder, create=True), Outbox()
-        self.dispatcher = Dispatcher(desk := Desk(self.community), lambda: self.now)
+        self.dispatcher = Dispatcher(context := DispatchContext(self.community), lambda: self.now)
         policy = {"wait_minutes": 0, "batch_minutes": 0, "per_question": 2, "most_per_question": 2}
         # Yesterday's questions are over: people only answer on the day.
         policy["max_age_hours"] = 12
@@ -50,7 +50,9 @@ class Town:
             server={"public_url": "https://whoknows.test"},
             site={"kind": "discourse", "url": "https://forum.test"},
         )
-        self.dispatcher.adopt(Setup(settings, SiteLink(channel=self.outbox), desk.directory))
+        self.dispatcher.adopt(
+            Configuration(settings, SiteLink(channel=self.outbox), context.directory)
+        )
 
     def live(self, days):
         switched_on, answered = None, []

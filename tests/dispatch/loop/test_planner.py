@@ -280,7 +280,7 @@ def test_a_site_that_cannot_name_the_audience_delays_only_that_question(forum):
 def test_people_without_an_address_are_skipped_and_counted(forum):
     forum.outbox.address = lambda contact: contact.email
     for person in "bde":
-        forum.desk.contacts.put(person, {"email": f"{person}@example.org"})
+        forum.context.contacts.put(person, {"email": f"{person}@example.org"})
     forum.ask(), forum.step()
     assert forum.told() == "bde"
     assert forum.ledger.cases.skips() == {"unreachable": 2}

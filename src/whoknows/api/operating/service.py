@@ -9,11 +9,11 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from whoknows.api.routing.community import Community
-from whoknows.dispatch.context import Desk
+from whoknows.dispatch.configuration import Configuration
+from whoknows.dispatch.context import DispatchContext
 from whoknows.dispatch.loop.dispatcher import Dispatcher
 from whoknows.dispatch.settings.file import read_settings, settings_path
 from whoknows.dispatch.settings.schema import Settings
-from whoknows.dispatch.setup import Setup
 from whoknows.errors import WhoknowsError
 from whoknows.platforms.link import SiteLink
 from whoknows.progress import log, notice
@@ -34,9 +34,9 @@ class Service:
     ) -> None:
         self.community = Community(workspace)
         self.workspace, self.clock = self.community.workspace, clock
-        self.desk = Desk(self.community)
-        self.ledger = self.desk.ledger
-        self.dispatcher = Dispatcher(self.desk, clock)
+        self.context = self.desk = DispatchContext(self.community)
+        self.ledger = self.context.ledger
+        self.dispatcher = Dispatcher(self.context, clock)
         self.settings, self.link = Settings(), SiteLink()
         #: What is wrong with the settings file. Dispatch is paused until it is mended.
         self.problem: str | None = None
@@ -116,7 +116,7 @@ class Service:
         if self._settings_file() == self._file:
             return
         # The change may have been meant to stop something, so the old settings do not carry on.
-        self.dispatcher.setup = None
+        self.dispatcher.config = None
         # An editor may be half way through saving, and an empty file would mean the defaults.
         time.sleep(_SAVING_SECONDS)
         self._file = self._settings_file()
@@ -136,7 +136,7 @@ class Service:
             from whoknows.api.operating.connecting import link_site
 
             link = link_site(self.workspace, settings.site)
-        self.dispatcher.adopt(Setup(settings, link, self.desk.directory))
+        self.dispatcher.adopt(Configuration(settings, link, self.context.directory))
         self.settings, self.link, self.problem = settings, link, None
 
     def mode(self) -> str:

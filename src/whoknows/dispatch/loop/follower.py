@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from whoknows.data.posts import Answer, Deletion, Question, Record
 from whoknows.data.times import DAY, micros
 from whoknows.dispatch.policy.site_clock import SiteClock
-from whoknows.dispatch.policy.threads import Thread, Threads
+from whoknows.dispatch.policy.threads import Threads, ThreadState
 from whoknows.store.service.ledger import Ledger
 from whoknows.store.workspace import Version, Workspace
 
@@ -56,7 +56,7 @@ class Follower:
             if isinstance(one, Question | Answer) and one.created_at:
                 self._clock.note(micros(one.created_at))
 
-    def _take_in(self, key: str, thread: Thread, now: int) -> None:
+    def _take_in(self, key: str, thread: ThreadState, now: int) -> None:
         cases = self._ledger.cases
         if (case := cases.get(key)) is None:
             return

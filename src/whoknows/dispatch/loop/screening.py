@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from whoknows.data.posts import Question
 from whoknows.data.times import from_micros, micros
-from whoknows.dispatch.context import Desk, Standing
+from whoknows.dispatch.configuration import Configuration
+from whoknows.dispatch.context import DispatchContext, PersonRecord
 from whoknows.dispatch.policy.rules import Candidate, caps_of
 from whoknows.dispatch.policy.selection import room
-from whoknows.dispatch.setup import Setup
 from whoknows.routers.base import Expert
 from whoknows.store.service.ledger import Load
 
@@ -21,16 +21,16 @@ Screened = dict[Candidate, str | None]
 class Screening:
     """For one batch of questions. It reads each person's records once."""
 
-    def __init__(self, desk: Desk, setup: Setup, now: int) -> None:
-        self._desk, self._setup, self._rules, self._now = desk, setup, setup.rules, now
-        self._quiet_before = desk.site_clock.quiet_before(setup.rules.policy.quiet_days, now)
-        self.standings: dict[str, Standing] = {}
+    def __init__(self, context: DispatchContext, config: Configuration, now: int) -> None:
+        self._context, self._config, self._rules, self._now = context, config, config.rules, now
+        self._quiet_before = context.site_clock.quiet_before(config.rules.policy.quiet_days, now)
+        self.standings: dict[str, PersonRecord] = {}
         self.caps: dict[str, Load] = {}
         self.loads: dict[str, Load] = {}
 
     def screen(self, question: Question, exclude: set[str], seats: int, depth: int) -> Screened:
         """The named experts, then the router's people, going deeper while too few can be asked."""
-        only = self._setup.permitted(question)
+        only = self._config.permitted(question)
         exclude = exclude | {question.author} if question.author else exclude
         named = [
             person
@@ -70,7 +70,7 @@ class Screening:
             return []
         # Who is about now matters more than who was about when the question was asked.
         question = replace(question, created_at=from_micros(self._now))
-        recommend = self._desk.adviser.recommend
+        recommend = self._context.recommender.recommend
         return recommend(question, count, exclude=exclude, only=only, reasons=reasons).people
 
     def _judge(self, question: Question, candidates: Sequence[Candidate]) -> Screened:
@@ -80,16 +80,18 @@ class Screening:
         return screened | {one: self._objection(question, one.id) for one in fitting}
 
     def _read(self, people: Collection[str]) -> None:
-        standings, policy = self._desk.standings(people), self._rules.policy
+        standings, policy = self._context.records(people), self._rules.policy
         self.standings |= standings
         self.caps |= {key: caps_of(policy, one.preference) for key, one in standings.items()}
-        self.loads |= self._desk.ledger.loads(people, self._now, recorded=not self._setup.sending)
+        self.loads |= self._context.ledger.loads(
+            people, self._now, recorded=not self._config.sending
+        )
 
     def _objection(self, question: Question, person: str) -> str | None:
         standing = self.standings[person]
         if objection := standing.objection(question, self._rules, self._now):
             return objection
-        if self._setup.channels and self._setup.channel_for(standing.contact) is None:
+        if self._config.channels and self._config.channel_for(standing.contact) is None:
             return "unreachable"
         return None if room(self.caps[person], self.loads.get(person, Load())) else "at their cap"
 

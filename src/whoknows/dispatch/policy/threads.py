@@ -8,7 +8,7 @@ from datetime import datetime
 import polars as pl
 
 from whoknows.data.posts import Answer, Question
-from whoknows.dispatch.policy.adviser import Adviser
+from whoknows.dispatch.policy.recommender import Recommender
 from whoknows.dispatch.policy.rules import Rules
 from whoknows.store.people.directory import Directory
 from whoknows.store.service.cases import Status
@@ -16,7 +16,7 @@ from whoknows.store.service.ledger import Invitation
 
 
 @dataclass(frozen=True)
-class Thread:
+class ThreadState:
     """A question, or None if it was deleted, and the replies by people other than its asker."""
 
     question: Question | None
@@ -31,12 +31,12 @@ class Thread:
 class Threads:
     """Reads threads as they are now, from the journal and the imported tables alike."""
 
-    def __init__(self, adviser: Adviser, directory: Directory) -> None:
-        self._adviser, self._directory = adviser, directory
-        self._workspace = adviser.workspace
+    def __init__(self, recommender: Recommender, directory: Directory) -> None:
+        self._recommender, self._directory = recommender, directory
+        self._workspace = recommender.workspace
         self._newest_imported: tuple[int, datetime | None] = (-1, None)
 
-    def read(self, ids: Collection[str]) -> dict[str, Thread]:
+    def read(self, ids: Collection[str]) -> dict[str, ThreadState]:
         """The threads of some questions."""
         journal = self._workspace.journal
         found = self._workspace.get_many("question", ids)
@@ -47,16 +47,16 @@ class Threads:
         authors = {answer.author for listed in answers.values() for answer in listed}
         people = self._directory.people([author for author in authors if author])
         bots = {person.id for person in people.values() if person.bot}
-        threads = dict.fromkeys(ids, Thread(None))
+        threads = dict.fromkeys(ids, ThreadState(None))
         for key, question in questions.items():
             not_replies = bots | {question.author} - {None}
-            threads[key] = Thread(
+            threads[key] = ThreadState(
                 question, [a for a in answers[key] if a.author not in not_replies]
             )
         return threads
 
     def settled(
-        self, thread: Thread, rules: Rules, invitations: Sequence[Invitation]
+        self, thread: ThreadState, rules: Rules, invitations: Sequence[Invitation]
     ) -> Status | None:
         """Why nobody should be invited to a thread, or None if it needs help."""
         question = thread.question
@@ -71,7 +71,7 @@ class Threads:
         asked = {one.person for one in invitations if one.sent_at and not one.declined_at}
         asked.update(rules.named(question.labels))
         for person in thread.repliers:
-            profile = self._adviser.profile(person)
+            profile = self._recommender.profile(person)
             here = sum(reply.author == person for reply in thread.replies)
             elsewhere = max(((profile and profile.answers) or 0) - here, 0)
             if rules.is_help(elsewhere, asked=person in asked):

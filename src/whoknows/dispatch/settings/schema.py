@@ -15,6 +15,12 @@ ChannelName = Literal["email", "slack", "webhook", "site"]
 _YEAR_IN_HOURS = 366 * 24
 
 
+def _holds_id(address: str) -> str:
+    if "{id}" not in address:
+        raise ValueError("it must hold {id}, where the question's id goes")
+    return address
+
+
 class Delivery(Section):
     """Whether and how invitations are sent."""
 
@@ -28,6 +34,10 @@ class Delivery(Section):
     """The wait after a failed delivery. It doubles each time, up to an hour."""
     give_up_hours: float = Field(default=24, gt=0, le=_YEAR_IN_HOURS)
     """When to stop trying, and invite somebody else."""
+    question_url: Annotated[WebAddress, AfterValidator(_holds_id)] | None = Field(
+        default=None, examples=["https://forum.example.org/t/{id}"]
+    )
+    """The address of a question that has none of its own."""
 
 
 class Policy(Section):

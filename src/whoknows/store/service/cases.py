@@ -1,6 +1,7 @@
 """The live questions that the service watches, and where each one stands."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -12,6 +13,13 @@ Status = Literal[
     "nobody fits",
     "no more invitations",
     "held back",
+    "in digests",
+    "answer expected",
+    "no answer wanted",
+    "left alone",
+    "draft",
+    "assigned",
+    "by a bot",
     "answered",
     "solved",
     "closed",
@@ -25,6 +33,8 @@ OPEN: tuple[Status, ...] = (
     "nobody fits",
     "no more invitations",
     "held back",
+    "in digests",
+    "answer expected",
 )
 
 
@@ -36,12 +46,13 @@ class Case(NamedTuple):
     labels: tuple[str, ...]  #: every tag and category that it has had
     status: Status
     due_at: int | None  #: when to look at it next
+    rank_at: int  #: when to look for people next
     nudges: int
     retagged_at: int | None
     drawn_at: int | None  #: when the hold-back's lot was drawn, if it was
     held: bool
     answered_at: int | None  #: the first reply after the draw
-    skipped: dict[str, int]  #: how many better-ranked people were last passed over, by reason
+    skipped: dict[str, int]  #: how many better-ranked people were passed over, by cause
 
 
 class Cases:
@@ -61,7 +72,13 @@ class Cases:
                 drawn_at INTEGER,
                 held INTEGER NOT NULL DEFAULT 0,
                 answered_at INTEGER,
-                skipped TEXT NOT NULL DEFAULT '{}')""",
+                skipped TEXT NOT NULL DEFAULT '{}',
+                rank_at INTEGER NOT NULL DEFAULT 0)""",
+            """CREATE TABLE IF NOT EXISTS passed_over (
+                question TEXT NOT NULL,
+                person TEXT NOT NULL,
+                cause TEXT NOT NULL,
+                UNIQUE (question, person))""",
             "CREATE INDEX IF NOT EXISTS cases_by_due ON cases (due_at) WHERE due_at IS NOT NULL",
             "CREATE INDEX IF NOT EXISTS cases_by_age ON cases (asked_at)",
             "CREATE INDEX IF NOT EXISTS cases_by_status ON cases (status, asked_at)",
@@ -82,19 +99,42 @@ class Cases:
             f"UPDATE cases SET {assignments} WHERE question = ?", (*values, question)
         )
 
-    def nudge(self, question: str) -> None:
-        """Have a question looked at again as soon as possible."""
+    def nudge(self, question: str, *, rank: bool = False) -> None:
+        """Have a question looked at again as soon as possible, and with `rank` its people too."""
         self._database.execute(
-            "UPDATE cases SET due_at = 0, nudges = nudges + 1 WHERE question = ?", (question,)
+            """UPDATE cases SET due_at = 0, nudges = nudges + 1, rank_at = iif(?, 0, rank_at)
+            WHERE question = ?""",
+            (rank, question),
         )
 
-    def conclude(self, case: Case, status: Status, due_at: int | None) -> None:
-        """Record a review. A nudge that came in since `case` was read still stands."""
+    def conclude(self, case: Case, status: Status, due_at: int | None, rank_at: int = 0) -> None:
+        """Record a review. A nudge, or the operator's word, since `case` was read still stands."""
         self._database.execute(
-            """UPDATE cases SET status = ?, due_at = CASE nudges WHEN ? THEN ? ELSE 0 END
-            WHERE question = ?""",
-            (status, case.nudges, due_at, case.question),
+            """UPDATE cases SET status = iif(status = 'left alone', status, :status),
+                due_at = iif(nudges = :nudges, :due, 0),
+                rank_at = iif(nudges = :nudges, :rank, min(rank_at, :rank))
+            WHERE question = :question""",
+            {"status": status, "due": due_at, "rank": rank_at}
+            | {"nudges": case.nudges, "question": case.question},
         )
+
+    def pass_over(self, question: str, causes: Mapping[str, str]) -> None:
+        """Add to the people who ranked high for a question but were not asked, with the cause."""
+        if causes:
+            self._database.connection.executemany(
+                "INSERT OR IGNORE INTO passed_over VALUES (?, ?, ?)",
+                [(question, *pair) for pair in causes.items()],
+            )
+            self.update(question, skipped=Counter(self.passed_over(question).values()))
+
+    def passed_over(self, question: str) -> dict[str, str]:
+        """Everyone who was passed over for a question, in order, each with the first cause."""
+        query = "SELECT person, cause FROM passed_over WHERE question = ? ORDER BY rowid"
+        return dict(self._database.execute(query, (question,)))
+
+    def erase(self, person: str) -> None:
+        """Drop every note that a person was passed over."""
+        self._database.execute("DELETE FROM passed_over WHERE person = ?", (person,))
 
     def get(self, question: str) -> Case | None:
         """The case of one question."""
@@ -126,7 +166,7 @@ class Cases:
         return dict(self._database.execute("SELECT status, count(*) FROM cases GROUP BY status"))
 
     def skips(self) -> dict[str, int]:
-        """How often a better-ranked person was passed over, by reason."""
+        """How often a better-ranked person was passed over, by cause."""
         query = "SELECT key, sum(value) FROM cases, json_each(skipped) GROUP BY key"
         return dict(self._database.execute(query))
 

@@ -8,7 +8,7 @@ from whoknows.routers.base import Expert, Routing
 from whoknows.store.workspace import Workspace
 
 
-class Adviser(Protocol):
+class Recommender(Protocol):
     """The part of `api.community.Community` that dispatch uses."""
 
     workspace: Workspace
