@@ -141,6 +141,12 @@ class History:
         """The frames by name."""
         return {table.name: getattr(self, table.name) for table in fields(self)}
 
+    def authors(self) -> pl.Series:
+        """The id of everyone who wrote a post, once."""
+        posts = (self.questions, self.answers, self.comments)
+        written = pl.concat(rows.select("author").unique() for rows in posts)
+        return written.drop_nulls().unique().collect(engine="streaming")["author"]
+
     def counts(self) -> dict[str, int]:
         """How many questions and answers there are."""
         return {

@@ -1,7 +1,9 @@
 """One post or person at a time: a row of the tables in `history`, as an object."""
 
+import math
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from numbers import Real
@@ -14,6 +16,13 @@ from whoknows.errors import WhoknowsError
 Kind = Literal["question", "answer", "comment", "person"]
 PUBLIC = "public"
 
+# `columns` applies these patterns to whole columns, so they keep to what Polars understands too.
+WHOLE_NUMBER = r"^(-?[0-9]+)\.0+$"
+LISTED_TAG = r"[^<>|,;\s](?:[^<>|,;]*[^<>|,;\s])?"
+LIST_MARKS = r"""^[\[{]|[\]}]$|["']"""
+
+_WHOLE_NUMBER = re.compile(WHOLE_NUMBER)
+_WIDE_DIGITS = re.compile("[\uff10-\uff19]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -22,16 +31,66 @@ def _encodable(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\N{REPLACEMENT CHARACTER}", text)
 
 
-def clean_tags(tags: str | Iterable[str]) -> tuple[str, ...]:
-    """Tags in lower case, trimmed, each once. One string is split at its commas."""
-    listed = tags.split(",") if isinstance(tags, str) else tags
-    cleaned = (_encodable(str(tag)).strip().lower() for tag in listed)
+def _text(value: object) -> str:
+    """Trimmed text with its accents composed. A whole float is written as an integer."""
+    whole = isinstance(value, float) and value.is_integer()
+    text = f"{value:.0f}" if whole else str(value)
+    return (text if text.isascii() else unicodedata.normalize("NFC", _encodable(text))).strip()
+
+
+def clean_id(value: object) -> str | None:
+    """An id in its one form, or None for a blank.
+
+    `12`, `12.0`, `" 12.0 "` and `12` in full-width digits are one id. Case is kept.
+    """
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return None
+    text = _text(value)
+    if not text.isascii() and _WIDE_DIGITS.fullmatch(text):
+        return unicodedata.normalize("NFKC", text)
+    if "." in text and (whole := _WHOLE_NUMBER.fullmatch(text)):
+        return whole[1]
+    return text or None
+
+
+def clean_tag(tag: object) -> str:
+    """One tag or category in its one form: trimmed and in lower case, with accents composed."""
+    return _text(tag).replace("\N{NO-BREAK SPACE}", " ").lower()
+
+
+def clean_tags(tags: str | Iterable[object]) -> tuple[str, ...]:
+    """Tags in their one form, each once.
+
+    One string is a list: `a,b`, `a;b`, `|a|b|`, `<a><b>` or `["a", "b"]`.
+    """
+    if isinstance(tags, str):
+        text = clean_tag(tags).replace("&lt;", "<").replace("&gt;", ">")
+        if text.startswith(("[", "{")):
+            text = re.sub(LIST_MARKS, ",", text)
+        tags = re.findall(LISTED_TAG, text)
+    cleaned = (clean_tag(tag) for tag in tags if tag is not None)
     return tuple(tag for tag in dict.fromkeys(cleaned) if tag)
+
+
+def name_key(name: str) -> str:
+    """What the spellings of a handle or name share, whatever their case and Unicode form."""
+    if not name.isascii():
+        visible = "".join(c for c in _encodable(name) if unicodedata.category(c) != "Cf")
+        name = unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", visible).casefold())
+    return " ".join(name.lower().split()).removeprefix("@")
 
 
 def _at_most(what: str, size: int, limit: int) -> None:
     if size > limit:
         raise WhoknowsError(f"Too many {what}: {size:,}, where the limit is {limit:,}.")
+
+
+def _checked_id(name: str, value: object) -> str | None:
+    if (text := clean_id(value)) is not None:
+        _at_most(f"characters in {name}", len(text), limits.MAX_ID_LENGTH)
+        if not text.isprintable():
+            raise WhoknowsError(f"The {name} {text!r} holds a control character.")
+    return text
 
 
 def _settle(
@@ -40,17 +99,10 @@ def _settle(
     times: tuple[str, ...] = (),
     texts: tuple[str, ...] = (),
     flags: tuple[str, ...] = (),
-    lists: tuple[str, ...] = (),
 ) -> None:
     """Bring a frozen record's fields into the one form that the tables can hold."""
     for name in ids:
-        value = getattr(record, name)
-        if value is not None:
-            text = str(value).strip()
-            _at_most(f"characters in {name}", len(text), limits.MAX_ID_LENGTH)
-            if not text.isprintable():
-                raise WhoknowsError(f"The {name} {text!r} holds a control character.")
-            object.__setattr__(record, name, text or None)
+        object.__setattr__(record, name, _checked_id(name, getattr(record, name)))
     for name in times:
         if (value := getattr(record, name)) is not None:
             object.__setattr__(record, name, utc(value))
@@ -63,12 +115,16 @@ def _settle(
         if (value := getattr(record, name)) not in (True, False, None):
             raise WhoknowsError(f"{name} must be True or False, not {value!r}.")
         object.__setattr__(record, name, bool(value))
-    for name in lists:
-        value = getattr(record, name) or ()
-        items = (
-            _encodable(str(one)).strip() for one in ([value] if isinstance(value, str) else value)
-        )
-        object.__setattr__(record, name, tuple(one for one in dict.fromkeys(items) if one))
+
+
+def _settle_list(record: object, name: str, clean: Callable[[object], str | None]) -> None:
+    value = getattr(record, name) or ()
+    cleaned = map(clean, [value] if isinstance(value, str | int) else value)
+    items = tuple(one for one in dict.fromkeys(cleaned) if one)
+    most, longest = limits.LISTS[name]
+    _at_most(name, len(items), most)
+    _at_most(f"characters in one of the {name}", max(map(len, items), default=0), longest)
+    object.__setattr__(record, name, items)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -105,10 +161,12 @@ class Question:
             times=("created_at", "accepted_at"),
             texts=("title", "body", "category", "url", "visibility"),
             flags=("closed", "draft"),
-            lists=("paths", "mentions", "assignees"),
         )
+        _settle_list(self, "paths", _text)
+        _settle_list(self, "mentions", clean_id)
+        _settle_list(self, "assignees", clean_id)
         object.__setattr__(self, "tags", clean_tags(self.tags))
-        if self.visibility is None:  # as in the tables
+        if self.visibility is None or self.visibility.strip().lower() == PUBLIC:
             object.__setattr__(self, "visibility", PUBLIC)
         _at_most("characters in the title", len(self.title or ""), limits.MAX_TITLE_LENGTH)
         _at_most("characters in the body", len(self.body or ""), limits.MAX_BODY_LENGTH)
@@ -164,7 +222,8 @@ class Comment:
 
 
 def _settle_reply(reply: Answer | Comment) -> None:
-    _settle(reply, ("id", "question_id", "author"), ("created_at",), ("body",), lists=("mentions",))
+    _settle(reply, ("id", "question_id", "author"), ("created_at",), ("body",))
+    _settle_list(reply, "mentions", clean_id)
     _at_most("characters in the body", len(reply.body or ""), limits.MAX_BODY_LENGTH)
 
 

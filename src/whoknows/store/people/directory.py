@@ -1,22 +1,112 @@
-"""Looking people up by id, handle or name."""
+"""The one resolver of people, for every command, setting and endpoint."""
 
+import re
 from collections.abc import Collection
+from typing import Literal, NamedTuple
+from weakref import WeakKeyDictionary
 
 import polars as pl
 
 from whoknows.data.history import History
-from whoknows.data.posts import Person
+from whoknows.data.posts import Person, clean_id, name_key
+from whoknows.errors import WhoknowsError
+from whoknows.store.people.names import NameIndex
+from whoknows.store.service.contacts import Contacts
+from whoknows.store.service.ledger import Ledger
+from whoknows.store.service.preferences import Preferences
 from whoknows.store.workspace import Workspace
+
+_NUMBER = re.compile(r"-?[0-9]+")
+_IDS_SHOWN = 5
+_INDEXES: WeakKeyDictionary[Workspace, NameIndex] = WeakKeyDictionary()
+
+
+class UnknownPerson(WhoknowsError):
+    """Nobody in the workspace goes by the name."""
+
+
+class ErasedPerson(UnknownPerson):
+    """The name was that of someone who has been erased."""
+
+
+class AmbiguousPerson(WhoknowsError):
+    """Several people go by the name."""
+
+
+class Match(NamedTuple):
+    """The people whom a name could mean, and what it matched. `by` is None for nobody."""
+
+    ids: tuple[str, ...] = ()
+    by: Literal["id", "handle", "name", "address", "erased"] | None = None
 
 
 class Directory:
-    """The people of a workspace, imported and live."""
+    """The people of a workspace, imported and live. Those of one `Workspace` share an index."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
+        self._index = _INDEXES.setdefault(workspace, NameIndex())
         # A scan of the imported table costs the same for one person as for many, and the same
         # people come up again and again.
         self._imported: tuple[int, dict[str, object]] = (-1, {})
+
+    def identify(self, name: object) -> str:
+        """The id of the one person whom a name means. Raises if it means nobody, or several."""
+        match = self.match(name)
+        if match.by == "erased":
+            raise ErasedPerson("This person was erased, and nothing is kept about them.")
+        if not match.ids:
+            raise UnknownPerson(f"Nobody here has the id, handle or name {str(name)!r}.")
+        return _only(name, match)
+
+    def identify_or_new(self, name: object) -> str | None:
+        """The id of an asker, an author or someone mentioned, who may be a newcomer.
+
+        A name that means nobody is the newcomer's id. None stands for a blank, or someone erased.
+        """
+        text = clean_id(name)
+        if text is None or _NUMBER.fullmatch(text):
+            return text
+        match = self._among_posters(text)
+        # Where ids are words too, the newcomer "mike" is not the member whose name is Mike.
+        if match.by == "name" and " " not in text and not all(map(_NUMBER.fullmatch, match.ids)):
+            match = Match()
+        if match.ids:
+            return _only(name, match)
+        return None if self._workspace.forgotten.went_by(text) else text
+
+    def match(self, name: object) -> Match:
+        """Look a name up, and raise nothing.
+
+        The first of these that fits decides: an id (`5.0` is `5`), a handle with or without its
+        `@`, an id in another case, a name, an e-mail address or Slack id among the contacts.
+        """
+        if (text := clean_id(name)) is None:
+            return Match()
+        if text in self._workspace.forgotten:
+            return Match(by="erased")
+        if (match := self._among_posters(text)).ids:
+            return match
+        database = self._workspace.database
+        contacts = Contacts(database)
+        if (
+            contacts.of([text])
+            or Preferences(database).of([text])
+            or Ledger(database).invitations(person=text, limit=1)
+        ):
+            return Match((text,), "id")
+        if owners := contacts.owners(text):
+            return Match(tuple(owners), "address")
+        return Match(by="erased" if self._workspace.forgotten.went_by(text) else None)
+
+    def _among_posters(self, text: str) -> Match:
+        bearers = self._index.bearers(self._workspace, name_key(text))
+        if text in bearers["id"]:
+            return Match((text,), "id")
+        for field in ("handle", "id", "name"):
+            if bearers[field]:
+                return Match(tuple(bearers[field]), field)
+        return Match()
 
     def people(self, ids: Collection[str]) -> dict[str, Person]:
         """Each of these people. Someone who is not on record has only an id."""
@@ -33,23 +123,8 @@ class Directory:
         }
 
     def resolve(self, names: Collection[str]) -> dict[str, str]:
-        """The id that each name stands for: itself if it is an id, or else a handle's owner.
-
-        A name that is neither stands for itself, since a person needs no record to be invited.
-        """
-        if not names:
-            return {}
-        handles = {name: name.removeprefix("@").lower() for name in names}
-        handle = pl.col("handle").str.to_lowercase()
-        rows = (
-            self._everyone()
-            .filter(pl.col("id").is_in(list(names)) | handle.is_in(list(handles.values())))
-            .select("id", handle)
-            .collect()
-        )
-        ids = set(rows["id"])
-        owners = dict(rows.unique("handle", keep="none").select("handle", "id").iter_rows())
-        return {name: name if name in ids else owners.get(handles[name], name) for name in names}
+        """The id that each name stands for, or the name itself."""
+        return {n: ids[0] if len(ids := self.match(n).ids) == 1 else n for n in names}
 
     def by_handle(self) -> dict[str, str]:
         """Everyone's id by their handle in lower case, leaving out handles that are shared."""
@@ -58,12 +133,10 @@ class Directory:
 
     def search(self, text: str, limit: int) -> list[Person]:
         """People with this id, or whose handle or name holds this text."""
-        wanted = text.strip().removeprefix("@").lower()
-        exact = pl.col("id") == text.strip()
-        near = pl.col("handle", "name").str.to_lowercase().str.contains(wanted, literal=True)
-        rows = self._everyone().filter(exact | pl.any_horizontal(near))
-        best = rows.sort(~exact, pl.col("name").str.len_chars(), "id").head(limit).collect()
-        return [Person(**row) for row in best.iter_rows(named=True)]
+        from whoknows.store.people.search import search_people
+
+        rows = search_people(self._workspace, text).head(limit).drop("answers")
+        return [Person(**row) for row in rows.iter_rows(named=True)]
 
     def _everyone(self) -> pl.LazyFrame:
         with self._workspace.database.transaction(write=False) as connection:
@@ -72,3 +145,13 @@ class Directory:
             live = History.from_records(self._workspace.get_many("person", changed).values())
         imported = self._workspace.bulk().people.filter(~pl.col("id").is_in(changed))
         return pl.concat([imported, live.people])
+
+
+def _only(name: object, match: Match) -> str:
+    if len(match.ids) > 1:
+        more = ", ..." if len(match.ids) > _IDS_SHOWN else ""
+        raise AmbiguousPerson(
+            f"{str(name)!r} is the {match.by} of {len(match.ids)} people: "
+            f"use one of their ids ({', '.join(match.ids[:_IDS_SHOWN])}{more})."
+        )
+    return match.ids[0]

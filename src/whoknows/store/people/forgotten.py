@@ -26,6 +26,10 @@ class Forgotten:
         query = "SELECT 1 FROM forgotten WHERE id = ?"
         return self._database.execute(query, (person,)).fetchone() is not None
 
+    def went_by(self, name: str) -> bool:
+        """Whether an erased person had this id, handle, name or address."""
+        return name in self
+
     def among(self, people: Iterable[str]) -> set[str]:
         """Those of these people who were erased."""
         query = "SELECT id FROM forgotten WHERE id IN (SELECT value FROM json_each(?))"

@@ -20,7 +20,8 @@ class Contacts:
                 person TEXT NOT NULL,
                 kind TEXT NOT NULL,
                 address TEXT NOT NULL,
-                PRIMARY KEY (person, kind))"""
+                PRIMARY KEY (person, kind))""",
+            "CREATE INDEX IF NOT EXISTS contacts_by_address ON contacts (address COLLATE NOCASE)",
         )
 
     def put(self, person: str, addresses: Mapping[str, str | None]) -> bool:
@@ -44,6 +45,11 @@ class Contacts:
         ):
             found.setdefault(person, {})[kind] = address
         return found
+
+    def owners(self, address: str) -> list[str]:
+        """The people who have an address, in any case."""
+        query = "SELECT DISTINCT person FROM contacts WHERE address = ? COLLATE NOCASE ORDER BY 1"
+        return [person for (person,) in self._database.execute(query, (address,))]
 
     def __len__(self) -> int:
         return self._database.execute("SELECT count(DISTINCT person) FROM contacts").fetchone()[0]
