@@ -47,3 +47,4 @@ def test_it_agrees_with_a_list_for_names_of_any_length(seed):
         head = each.head(kept)
         assert each.series().to_list() == [each.name(code) for code in range(300)] == names
         assert [head.code(name) for name in names] == [*range(kept), *[UNKNOWN] * (300 - kept)]
+        assert each.series(range(kept // 2, kept)).to_list() == names[kept // 2 : kept]

@@ -87,12 +87,14 @@ class Vocabulary:
             return self._added[code - stored]
         return self._names[code].decode() or self._long.get(code, "")
 
-    def series(self) -> pl.Series:
-        """Every name, in the order of the codes."""
-        stored = pl.Series(self._names, dtype=pl.Binary).cast(pl.String)
-        if self._long:
-            stored = stored.scatter(list(self._long), list(self._long.values()))
-        return stored.append(pl.Series(self._added, dtype=pl.String))
+    def series(self, codes: range | None = None) -> pl.Series:
+        """Every name in the order of the codes, or a run of them."""
+        codes, stored = range(len(self)) if codes is None else codes, len(self._names)
+        names = pl.Series(self._names[codes.start : codes.stop], dtype=pl.Binary).cast(pl.String)
+        if long := {code - codes.start: name for code, name in self._long.items() if code in codes}:
+            names = names.scatter(list(long), list(long.values()))
+        added = self._added[max(codes.start - stored, 0) : max(codes.stop - stored, 0)]
+        return names.append(pl.Series(added, dtype=pl.String))
 
     def head(self, count: int) -> Self:
         """A vocabulary of the first `count` names."""
