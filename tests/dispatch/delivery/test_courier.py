@@ -1,3 +1,4 @@
+import re
 import threading
 
 import pytest
@@ -8,6 +9,7 @@ from whoknows.data.times import DAY, SECOND, from_micros
 from whoknows.dispatch.delivery.faults import channel_faults
 from whoknows.errors import WhoknowsError
 from whoknows.platforms.channels.base import Misconfigured, NotDelivered, Refused
+from whoknows.store.service.ledger import Invitation
 
 
 def failing(error, people="abcdefghijkl"):
@@ -144,7 +146,7 @@ def test_a_hanging_receiver_delays_only_its_own_messages(forum, mailbox, receive
     receiver.respond = lambda payload: released.wait(60) and (200, {}, {})
     mailbox.delays["a@example.org"] = 60
     for person in "ac":
-        forum.desk.contacts.put(person, {"email": f"{person}@example.org"})
+        forum.context.contacts.put(person, {"email": f"{person}@example.org"})
     for number in range(12):
         forum.ask(str(number))
     forum.plan()
@@ -177,3 +179,47 @@ def test_a_fault_in_the_set_up_pauses_the_channel_and_uses_nobody_up(forum, capl
     forum.outbox.fail = lambda message: None
     forum.configure(per_day=4), forum.step(hours=0.02)
     assert (sorted(forum.told()), channel_faults(database)) == (list("abc"), {})
+
+
+def queue(forum, question, person="a", **fields):
+    fields = {"state": "queued", "channel": "site", "message": question} | fields
+    forum.ledger.add(Invitation(question=question, person=person, created_at=forum.now, **fields))
+
+
+def test_a_digest_leaves_as_one_message_without_what_was_settled_meanwhile(forum):
+    digests = []
+    forum.outbox.send_digest = digests.append
+    for question, chance in {"1": 0.1, "2": 0.3, "3": 0.2}.items():
+        forum.ask(question, closed=question == "3")
+        queue(forum, question, digest=True, message="m", probability=chance, reasons=(question,))
+    forum.dispatcher.courier.deliver_due(wait=True)
+    (digest,) = digests
+    assert [(one.question.id, one.reasons) for one in digest.entries] == [
+        ("2", ("2",)),
+        ("1", ("1",)),
+    ]
+    assert forum.ledger.counts(digest=True) == {"sent": 2, "cancelled": 1}
+
+
+@pytest.mark.parametrize(
+    ("visibility", "quoted"), [("public", True), ("staff", False), (None, False)]
+)
+def test_a_reason_is_sent_only_while_the_thread_that_it_cites_is_public(forum, visibility, quoted):
+    forum.ask()
+    if visibility:
+        forum.ask("earlier", visibility=visibility)
+    queue(forum, "q", reasons=("answered “Layoffs”",), cited=("earlier",))
+    forum.dispatcher.courier.deliver_due(wait=True)
+    assert ("Layoffs" in forum.outbox.messages[0].people[0].reasons[0]) == quoted
+
+
+def test_a_question_with_no_address_gets_the_operators_pattern_or_a_page_of_ours(forum):
+    def address(question):
+        forum.ask(question), queue(forum, question)
+        forum.dispatcher.courier.deliver_due(wait=True)
+        return forum.outbox.messages[-1].question.url
+
+    assert re.fullmatch(r"https://whoknows.test/links/[\w.-]+/question", address("1"))
+    delivery = {"send": True, "channels": ["site"], "question_url": "https://x.test/t/{id}"}
+    forum.configure({"delivery": delivery})
+    assert address("a/b") == "https://x.test/t/a%2Fb"

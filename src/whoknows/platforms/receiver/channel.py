@@ -25,8 +25,8 @@ from whoknows.platforms.settings import required_secret
 _VARIABLE = "WHOKNOWS_WEBHOOK_SECRET"
 #: With these, the receiver says that it cannot reach this person.
 _REFUSALS = (410, 422)
-#: These say that the address or the secret is wrong.
-_SET_UP_FAULTS = (401, 403, 404, 405)
+#: These, like a redirect, say that the address is wrong.
+_WRONG_ADDRESS = (404, 405)
 
 
 class WebhookChannel(Channel):
@@ -63,7 +63,7 @@ class WebhookChannel(Channel):
         with post(self._url, body, headers, self._timeout, "the webhook") as response:
             if response.status_code in _REFUSALS:
                 raise Refused(f"the webhook answered {response.status_code}")
-            if response.is_redirect or response.status_code in _SET_UP_FAULTS:
+            if response.is_redirect or response.status_code in _WRONG_ADDRESS:
                 raise Misconfigured(f"the webhook answered {response.status_code}")
             require_success(response, "the webhook")
 
