@@ -3,6 +3,7 @@ from itertools import combinations
 from xml.etree import ElementTree
 
 import igraph
+import networkx
 import numpy as np
 import pytest
 
@@ -77,3 +78,15 @@ def test_graphml_keeps_markup_as_text_and_opens_in_igraph(tmp_path):
     assert {'<b>&"c"', "bell\ufffd"} <= set(ElementTree.parse(path).getroot().itertext())
     read = igraph.Graph.Read_GraphML(str(path))
     assert (read.es["weight"], read.vs["topic"], read.vs["questions"]) == ([6], [1, 1], [6, 6])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_greedy_merging_finds_the_partition_that_networkx_does(seed):
+    random = np.random.default_rng(seed)
+    ends = np.unique(np.sort(random.choice(60, (200, 2))), axis=0)
+    ends = ends[ends[:, 0] != ends[:, 1]]
+    graph = TagGraph(np.arange(60), ends, 1 + random.random(len(ends)))
+    peer = networkx.from_scipy_sparse_array(graph.adjacency())
+    expected = networkx.community.greedy_modularity_communities(peer, weight="weight")
+    found = find_communities(graph, "greedy")
+    assert {frozenset(np.flatnonzero(found == label)) for label in found} == set(expected)

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from whoknows.data.history import TIME
 from whoknows.data.timeline import Timeline
-from whoknows.data.times import DAY, from_micros
+from whoknows.data.times import DAY
 from whoknows.data.vocabulary import UNKNOWN
-from whoknows.routers.batch import best_of_rows, last_answers
+from whoknows.routers.batch import last_answers
 from whoknows.routers.tcte.activity import activity, subject_shares
 from whoknows.topics.communities import Topics
 from whoknows.topics.graph import question_tags
@@ -25,8 +25,6 @@ RISK_DAYS, ENOUGH_ANSWERS = 365, 8
 #: One person, or quiet people, having written this share of them is a risk.
 RISKY_SHARE = 0.5
 
-_EXPERT = pl.Struct({"id": pl.String, "name": pl.String, "score": pl.Float64, "last_answer": TIME})
-
 
 def topic_table(timeline: Timeline, topics: Topics, k: int = 3) -> pl.DataFrame:
     """Each topic with its tags and its `k` current experts.
@@ -36,41 +34,34 @@ def topic_table(timeline: Timeline, topics: Topics, k: int = 3) -> pl.DataFrame:
     """
     last = last_answers(timeline)
     present = last >= timeline.now - QUIET_DAYS * DAY
-    standing = activity(timeline, topics.of_tag, "month", present).T.tocsr()
-    leaders = []
-    for topic in range(len(topics)):
-        row = standing[[topic]]
-        people, scores = best_of_rows(row.data[None], row.indices.astype(np.int32), min(k, row.nnz))
-        leaders.append(list(zip(people[0].tolist(), scores[0].tolist(), strict=True)))
-    names = display_names(timeline, (person for listed in leaders for person, _ in listed))
-    experts = [
-        [
-            {
-                "id": timeline.people.name(p),
-                "name": names[p],
-                "score": s,
-                "last_answer": from_micros(last[p]),
-            }
-            for p, s in listed
-        ]
-        for listed in leaders
-    ]
-    shares = subject_shares(question_tags(timeline), topics.of_tag)
-    every = range(len(topics))
-    return pl.DataFrame(
+    standing = activity(timeline, topics.of_tag, "month", present).tocoo()
+    leaders = (
+        pl.DataFrame({"topic": standing.col + 1, "person": standing.row, "score": standing.data})
+        .sort("score", "person", descending=[True, False])
+        .group_by("topic")
+        .head(k)
+    )
+    people = leaders["person"].to_list()
+    names = display_names(timeline, people)
+    expert = pl.struct(
+        id=pl.Series(map(timeline.people.name, people), dtype=pl.String),
+        name=pl.Series(map(names.get, people), dtype=pl.String),
+        score=pl.col("score").cast(pl.Float64),
+        last_answer=pl.Series(last[people]).cast(TIME),
+    )
+    experts = leaders.select(pl.col("topic").cast(pl.Int64), experts=expert).group_by("topic").all()
+    shares, every = subject_shares(question_tags(timeline), topics.of_tag), range(len(topics))
+    table = pl.DataFrame(
         {
-            "topic": [topic + 1 for topic in every],
+            "topic": np.arange(len(topics)) + 1,
             "name": [topics.name(topic, timeline.tags) for topic in every],
             "questions": np.bincount(shares.indices, minlength=len(topics)),
             "tags": [list(map(timeline.tags.name, topics.members(topic))) for topic in every],
-            "experts": experts,
         },
-        schema_overrides={
-            "name": pl.String,
-            "tags": pl.List(pl.String),
-            "experts": pl.List(_EXPERT),
-        },
+        schema_overrides={"name": pl.String, "tags": pl.List(pl.String)},
     )
+    joined = table.join(experts, on="topic", how="left", maintain_order="left")
+    return joined.with_columns(pl.col("experts").fill_null([]))
 
 
 def risks(timeline: Timeline, subject_of: NDArray[np.int32]) -> pl.DataFrame:

@@ -1,10 +1,14 @@
 """Communities of the tag graph, and the topics that they make."""
 
+import heapq
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from whoknows.data.timeline import Timeline
 from whoknows.data.vocabulary import UNKNOWN, Vocabulary
@@ -58,14 +62,39 @@ def _leiden(graph: TagGraph, seed: int) -> list[int]:
 
 
 def _greedy(graph: TagGraph, seed: int) -> list[int]:
-    """Clauset, Newman and Moore's merging, which needs no seed."""
-    import networkx
+    """Clauset, Newman and Moore's merging, which needs no seed.
 
-    groups = networkx.community.greedy_modularity_communities(
-        networkx.from_scipy_sparse_array(graph.adjacency()), weight="weight"
-    )
-    found = {node: community for community, group in enumerate(groups) for node in group}
-    return [found[node] for node in range(len(graph.tags))]
+    It joins the two linked communities with the greatest gain, dQ = w_ij / m - s_i s_j / 2m^2,
+    until none gains. w is the weight between them, s a community's strength, m the total weight.
+    """
+    matrix, total = graph.adjacency(), graph.weights.sum()
+    strength, parent = matrix.sum(axis=1).A1.tolist(), list(range(len(graph.tags)))
+    links: list[dict[int, float]] = [{} for _ in parent]
+    for (i, j), weight in zip(graph.ends.tolist(), graph.weights.tolist(), strict=True):
+        links[i][j] = links[j][i] = weight
+
+    def loss(i: int, j: int) -> float:
+        return strength[i] * strength[j] / (2 * total) - links[i][j]
+
+    # A merge lowers the gain of each link that it does not add to, so those are updated lazily.
+    heap = sorted((loss(i, j), i, j) for i, j in graph.ends.tolist())
+    while heap and heap[0][0] < 0:
+        listed, i, j = heapq.heappop(heap)
+        if j not in links[i]:
+            continue
+        if loss(i, j) != listed:
+            heapq.heappush(heap, (loss(i, j), i, j))
+            continue
+        kept, gone = (i, j) if len(links[i]) >= len(links[j]) else (j, i)
+        parent[gone], moved, links[gone] = kept, links[gone], {}
+        strength[kept] += strength[gone]
+        del links[kept][gone], moved[kept]
+        for other, weight in moved.items():
+            del links[other][gone]
+            links[kept][other] = links[other][kept] = links[kept].get(other, 0) + weight
+            heapq.heappush(heap, (loss(kept, other), kept, other))
+    merges = sparse.coo_array((np.ones(len(parent)), (range(len(parent)), parent)), matrix.shape)
+    return connected_components(merges, directed=False)[1].tolist()
 
 
 @dataclass(frozen=True)
@@ -100,8 +129,13 @@ class Topics:
 
     def members(self, topic: int) -> list[int]:
         """A topic's tags, the most used first."""
-        tags = np.flatnonzero(self.of_tag == topic)
-        return tags[np.argsort(-self.uses[tags], kind="stable")].tolist()
+        tags, starts = self._by_topic
+        return tags[starts[topic] : starts[topic + 1]]
+
+    @cached_property
+    def _by_topic(self) -> tuple[list[int], list[int]]:
+        tags = np.lexsort((-self.uses, self.of_tag))
+        return tags.tolist(), self.of_tag[tags].searchsorted(np.arange(len(self) + 1)).tolist()
 
     def name(self, topic: int, tags: Vocabulary) -> str:
         """A topic's leading tags."""

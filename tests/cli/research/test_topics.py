@@ -34,6 +34,10 @@ def test_a_topic_may_have_nobody_and_a_site_no_topic(whoknows, workspace, histor
     assert find_topics(workspace=workspace.path)["experts"].list.len().sum() == 0
     republish(workspace, History.of(history.questions.drop("tags"), history.answers))
     outcome = whoknows("topics", "-w", workspace.path, "--json")
+    assert "postgres" in outcome.json["topics"][0]["tags"]
+    assert "key terms" in outcome.err
+    republish(workspace, History.of(history.questions.drop("tags", "title", "body")))
+    outcome = whoknows("topics", "-w", workspace.path, "--json")
     assert outcome.json == {"topics": []}
     assert "no tags" in outcome.err
 

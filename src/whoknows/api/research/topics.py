@@ -12,6 +12,7 @@ from whoknows.report.subjects import topic_table
 from whoknows.store.workspace import Workspace
 from whoknows.topics.communities import Topics
 from whoknows.topics.graph import MIN_SHARED, TagGraph
+from whoknows.topics.key_terms import labelled
 
 
 def find_topics(
@@ -29,11 +30,15 @@ def find_topics(
     """
     if k < 1 or min_shared < 1:
         raise WhoknowsError("The number of experts and of shared questions must be at least 1.")
-    timeline = Timeline.of(Workspace(workspace).history())
+    store = Workspace(workspace)
+    history = store.history()
+    if (with_terms := labelled(history)) is not history:
+        notice("The questions have few tags or none, so key terms of their titles stand in.")
+    timeline = Timeline.of(with_terms)
     graph = TagGraph.of(timeline, min_shared)
     found = Topics.of(timeline, graph, algorithm.strip().lower())
     if not len(timeline.tags):
-        notice("The questions have no tags or categories, so there are no topics.")
+        notice("The questions have no tags, categories or key terms, so there are no topics.")
     elif not len(found):
         notice(f"No two tags share {min_shared} questions: try a lower --min-shared.")
     elif len(graph.weights):

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
+_MOST_SHOWN = 200
+
 OnlyOption = Annotated[
     str,
     typer.Option(
@@ -66,9 +68,11 @@ def topics(
             ["topic", "leading tags", "tags", "questions", "current experts"],
             (
                 [topic, name, len(tags), questions, [_label(**expert) for expert in experts]]
-                for topic, name, questions, tags, experts in table.iter_rows()
+                for topic, name, questions, tags, experts in table.head(_MOST_SHOWN).iter_rows()
             ),
         )
+        if len(table) > _MOST_SHOWN:
+            print(f"And {len(table) - _MOST_SHOWN:,} smaller topics, which --json lists too.")
 
 
 def _label(id: str, name: str | None, **_: object) -> str:
