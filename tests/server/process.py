@@ -13,8 +13,8 @@ TOKEN = "a-token-for-tests"
 
 
 class Served:
-    def __init__(self, folder, token=TOKEN):
-        self.folder, self.port = folder, free_port()
+    def __init__(self, folder, token=TOKEN, most_files=None):
+        self.folder, self.port, self.most_files = folder, free_port(), most_files
         self.url, self.log = f"http://127.0.0.1:{self.port}", folder.parent / "serve.log"
         self.environment = os.environ | {"WHOKNOWS_TOKEN": token, "WHOKNOWS_WEBHOOK_SECRET": "s"}
         self.client = httpx.Client(
@@ -22,11 +22,12 @@ class Served:
         )
 
     def start(self):
-        command = ["serve", "-w", str(self.folder), "--port", str(self.port)]
+        command = [sys.executable, "-m", "whoknows", "serve"]
+        command += ["-w", str(self.folder), "--port", str(self.port)]
+        if self.most_files:
+            command = ["sh", "-c", f'ulimit -n {self.most_files}; exec "$@"', "sh", *command]
         with self.log.open("a") as log:
-            self.process = subprocess.Popen(
-                [sys.executable, "-m", "whoknows", *command], env=self.environment, stderr=log
-            )
+            self.process = subprocess.Popen(command, env=self.environment, stderr=log)
         eventually(self._is_up, 120)
 
     def kill(self):
@@ -42,8 +43,8 @@ class Served:
 
 
 @contextmanager
-def serving(folder, token=TOKEN):
-    served = Served(folder, token)
+def serving(folder, token=TOKEN, most_files=None):
+    served = Served(folder, token, most_files)
     try:
         served.start()
         yield served

@@ -1,10 +1,14 @@
 import re
+import time
 
 import pytest
+from fastapi.testclient import TestClient
 
 from tests.server.process import TOKEN
 from whoknows.dispatch.settings.file import update_settings
 from whoknows.server import limits
+from whoknows.server.access import SESSION_SECONDS
+from whoknows.server.app import create_app
 
 OURS = {"sec-fetch-site": "same-origin"}
 
@@ -46,12 +50,64 @@ def test_signing_in_sets_a_cookie_that_other_sites_cannot_use(stranger):
     assert status(OURS) == status({"origin": "http://testserver"}) == 200
     assert status({}) == status({"sec-fetch-site": "same-site"}) == 403
     assert status({"origin": "http://testserver:81"}) == status({"origin": "null"}) == 403
-    stranger.post("/sign-out", headers=OURS)
-    assert stranger.get("/queue", headers={"cookie": "whoknows_session=a.b.c"}).status_code == 303
+
+
+def signed_in(app):
+    """The header of a new session's cookie."""
+    reply = TestClient(app, follow_redirects=False).post("/sign-in", data={"token": TOKEN})
+    return {"cookie": reply.headers["set-cookie"].partition(";")[0]}
+
+
+def test_signing_out_ends_that_session_for_good_and_no_other(stranger, service):
+    ended, other = signed_in(stranger.app), signed_in(stranger.app)
+    assert stranger.get("/v1/status", headers=ended).status_code == 200
+    stranger.post("/sign-out", headers=OURS | ended)
+    restarted = TestClient(create_app(service, TOKEN))
+    for client in (stranger, restarted):
+        statuses = [client.get("/v1/status", headers=one).status_code for one in (ended, other)]
+        assert statuses == [401, 200]
+
+
+def test_a_session_ends_after_a_week_or_with_its_token(stranger, service, monkeypatch):
+    cookie = signed_in(stranger.app)
+    changed = create_app(service, "another token")
+    same_session = {changed.state.access.cookie: cookie["cookie"].partition("=")[2]}
+    assert TestClient(changed, cookies=same_session).get("/v1/status").status_code == 401
+    later = time.time() + SESSION_SECONDS + 1
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert stranger.get("/v1/status", headers=cookie).status_code == 401
 
 
 @pytest.mark.parametrize(
-    ("wanted", "given"), [("/tags", "/tags"), ("//other.test", "/"), ("/\\other.test", "/")]
+    "path",
+    ["/lin", "/links", "/links/", "/links/abc", "/Links/a/pass", "/link/a/stop", "//links/a"],
+)
+def test_a_damaged_link_never_leads_to_the_sign_in(stranger, path):
+    reply = stranger.get(f"http://testserver{path}", headers={"accept": "text/html"})
+    assert reply.status_code == 404
+    assert "link is not whole" in reply.text and 'href="/"' not in reply.text
+
+
+def test_every_request_model_refuses_unknown_fields(client):
+    schema = client.get("/openapi.json").json()
+    models = schema["components"]["schemas"]
+    bodies = [one.get("requestBody") for path in schema["paths"].values() for one in path.values()]
+    names = set(re.findall(r"schemas/([\w-]+)", str(bodies)))
+    names |= set(re.findall(r"schemas/([\w-]+)", str([models[name] for name in names])))
+    objects = [name for name in sorted(names) if "properties" in models[name]]
+    assert len(objects) > 5
+    assert [name for name in objects if models[name].get("additionalProperties", True)] == []
+
+
+@pytest.mark.parametrize(
+    ("wanted", "given"),
+    [
+        ("/people?q=a%20b", "/people?q=a%20b"),
+        ("//other.test", "/"),
+        ("/\\other.test", "/"),
+        ("/\t/other.test", "/"),
+        ("https://other.test", "/"),
+    ],
 )
 def test_sign_in_leads_only_to_our_own_pages(stranger, wanted, given):
     reply = stranger.post("/sign-in", data={"token": TOKEN, "next": wanted})

@@ -5,24 +5,23 @@ Every path needs the token unless it is listed here, so a new endpoint is closed
 
 import time
 from collections.abc import Callable
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from starlette.exceptions import HTTPException
 from starlette.requests import cookie_parser
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from whoknows.dispatch.delivery import links
 from whoknows.dispatch.settings.schema import Server
 from whoknows.server import limits
-from whoknows.server.access import COOKIE, Access
+from whoknows.server.access import Access
 from whoknows.server.metrics import Metrics
+from whoknows.server.problems import is_for_programs, is_link, refusal
 
-SIGN_IN = "/sign-in"
+SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
 _HEALTH = "/healthz"
-_OPEN = (links.PREFIX, "/static/")
+_STATIC = "/static/"
 _WEBHOOKS = "/webhooks/"
-_FOR_PROGRAMS = ("/v1/", "/metrics", "/openapi.json")
 
 _HEADERS = [
     (
@@ -67,7 +66,7 @@ class Guard:
             if isinstance(verdict, Response):
                 await verdict(scope, receive, send_with_headers)
             elif int(headers.get(b"content-length", 0)) > verdict:
-                await _refusal(413, _too_large(verdict))(scope, receive, send_with_headers)
+                await refusal(scope, 413, _too_large(verdict))(scope, receive, send_with_headers)
             else:
                 await self._app(scope, _bounded(receive, verdict), send_with_headers)
         finally:
@@ -76,18 +75,17 @@ class Guard:
 
     def _admit(self, scope: Scope, headers: Headers) -> Response | int:
         """A refusal, or the most bytes that the request's body may have."""
-        path, client = scope["path"], (scope.get("client") or ("",))[0]
-        changes = scope["method"] not in ("GET", "HEAD")
+        path, changes = scope["path"], scope["method"] not in ("GET", "HEAD")
         if path == _HEALTH:
             return limits.MAX_OPEN_BODY
         if path.startswith(_WEBHOOKS):
-            busy = _limited(self._webhooks, client, limits.WEBHOOKS_PER_MINUTE)
+            busy = _limited(self._webhooks, scope, limits.WEBHOOKS_PER_MINUTE)
             return busy or limits.MAX_WEBHOOK_BODY
         if path == SIGN_IN and changes:
-            busy = _limited(self._sign_ins, client, limits.SIGN_INS_PER_MINUTE)
-            return busy or self._cross_site(headers) or limits.MAX_OPEN_BODY
-        if path == SIGN_IN or path.startswith(_OPEN):
-            busy = _limited(self._open, client, limits.OPEN_REQUESTS_PER_MINUTE)
+            busy = _limited(self._sign_ins, scope, limits.SIGN_INS_PER_MINUTE)
+            return busy or self._cross_site(scope, headers) or limits.MAX_OPEN_BODY
+        if path == SIGN_IN or path.startswith(_STATIC) or is_link(path):
+            busy = _limited(self._open, scope, limits.OPEN_REQUESTS_PER_MINUTE)
             return busy or limits.MAX_OPEN_BODY
 
         scheme, _, offered = headers.get(b"authorization", b"").partition(b" ")
@@ -95,18 +93,19 @@ class Guard:
             if changes and path.startswith("/v1/"):
                 _read_as_json(scope, headers)
         elif not self._has_session(headers):
-            return _unauthorised(scope)
-        elif changes and (refusal := self._cross_site(headers, required=True)):
-            return refusal
-        return (
-            _limited(self._trusted, client, self._server().requests_per_second) or limits.MAX_BODY
-        )
+            return _unauthorised(scope, headers)
+        elif changes and (foreign := self._cross_site(scope, headers, required=True)):
+            return foreign
+        return _limited(self._trusted, scope, self._server().requests_per_second) or limits.MAX_BODY
 
     def _has_session(self, headers: Headers) -> bool:
-        cookie = cookie_parser(headers.get(b"cookie", b"").decode("latin-1")).get(COOKIE)
-        return cookie is not None and self._access.is_session(cookie)
+        cookies = cookie_parser(headers.get(b"cookie", b"").decode("latin-1"))
+        session = cookies.get(self._access.cookie)
+        return session is not None and self._access.is_session(session)
 
-    def _cross_site(self, headers: Headers, *, required: bool = False) -> Response | None:
+    def _cross_site(
+        self, scope: Scope, headers: Headers, *, required: bool = False
+    ) -> Response | None:
         """Refuse what another site made a browser send.
 
         A SameSite cookie is not enough: another port or subdomain counts as the same site.
@@ -119,25 +118,30 @@ class Guard:
             ours = bool(host) and host in (headers.get(b"host"), public)
         else:
             ours = not required
-        return None if ours else _refusal(403, "This request came from another site.")
+        return None if ours else refusal(scope, 403, "This request came from another site.")
 
 
-def _refusal(status: int, detail: str, headers: dict[str, str] | None = None) -> Response:
-    return JSONResponse({"detail": detail}, status, headers)
-
-
-def _unauthorised(scope: Scope) -> Response:
-    if scope["method"] == "GET" and not scope["path"].startswith(_FOR_PROGRAMS):
-        return RedirectResponse(f"{SIGN_IN}?next={quote(scope['path'])}", 303)
+def _unauthorised(scope: Scope, headers: Headers) -> Response:
+    """Send a browser to sign in, and from there back to the page that it was on."""
+    is_page = not is_for_programs(scope["path"])
+    if is_page and scope["method"] == "GET":
+        wanted = b"?".join(filter(None, [scope["raw_path"], scope["query_string"]]))
+        return RedirectResponse(f"{SIGN_IN}?{urlencode({'next': wanted}, safe='/')}", 303)
+    if scope["path"] == SIGN_OUT:
+        return RedirectResponse(SIGN_IN, 303)
+    if is_page and b"text/html" in headers.get(b"accept", b""):
+        form_page = b"/" + b"".join(headers.get(b"referer", b"").split(b"/", 3)[3:])
+        query = urlencode({"next": form_page, "unsaved": 1}, safe="/")
+        return RedirectResponse(f"{SIGN_IN}?{query}", 303)
     detail = "Send the token in a header: Authorization: Bearer TOKEN."
-    return _refusal(401, detail, {"www-authenticate": "Bearer"})
+    return refusal(scope, 401, detail, {"www-authenticate": "Bearer"})
 
 
-def _limited(window: limits.RateWindow, client: str, limit: int) -> Response | None:
-    if window.admits(client, limit):
+def _limited(window: limits.RateWindow, scope: Scope, limit: int) -> Response | None:
+    if window.admits((scope.get("client") or ("",))[0], limit):
         return None
     detail = f"Too many requests: the limit is {limit:,} in {window.seconds} s."
-    return _refusal(429, detail, {"retry-after": str(window.seconds)})
+    return refusal(scope, 429, detail, {"retry-after": str(window.seconds)})
 
 
 def _too_large(limit: int) -> str:

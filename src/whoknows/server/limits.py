@@ -1,4 +1,4 @@
-"""How large and how frequent requests may be."""
+"""How large, slow and frequent requests may be."""
 
 from time import monotonic
 
@@ -17,6 +17,20 @@ MAX_PAGE = 1_000
 SIGN_INS_PER_MINUTE = 30
 OPEN_REQUESTS_PER_MINUTE = 1_200
 WEBHOOKS_PER_MINUTE = 12_000
+
+MAX_CONNECTIONS = 4_096
+#: Open files that connections may not take: the database's, the tables' and the channels'.
+RESERVED_FILES = 192
+#: How long a request's headers may take, and how long its body may pause.
+STALL_SECONDS = 10
+
+#: How long a route may wait for its turn, so that its reply takes under 100 ms in all.
+ROUTE_WAIT_SECONDS = 0.06
+#: The same for batches and the other queries, which can take a second themselves.
+QUERY_WAIT_SECONDS = 2.0
+QUERIES_AT_ONCE = 4
+#: A queue no longer than this refuses nobody.
+SHORT_QUEUE = 16
 
 _MOST_CLIENTS = 100_000
 

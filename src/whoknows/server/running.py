@@ -10,6 +10,7 @@ import threading
 import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import uvicorn
@@ -20,7 +21,7 @@ from whoknows.progress import notice
 from whoknows.server.access import find_token
 from whoknows.server.app import create_app
 from whoknows.server.guard import SIGN_IN
-from whoknows.server.protocol import BoundedProtocol
+from whoknows.server.protocol import BoundedProtocol, Connections, most_connections
 
 _BACKLOG = 2048
 #: How long a background thread may keep the interpreter from a request. Python's own is 5 ms.
@@ -50,7 +51,7 @@ def serve(
             log_level="warning",
             access_log=False,
             server_header=False,
-            http=BoundedProtocol,
+            http=partial(BoundedProtocol, Connections(most_connections())),  # type: ignore[arg-type]
             lifespan="off",
             ws="none",
             backlog=_BACKLOG,

@@ -54,7 +54,7 @@ class Profile:
 
 def invitation_rows(service: Service, invitations: list[Invitation]) -> list[Row]:
     """Invitations with their outcomes and their people's names."""
-    people = service.desk.directory.people({one.person for one in invitations})
+    people = service.context.directory.people({one.person for one in invitations})
     rows = ledger_frame(invitations, service.clock()).to_dicts()
     return [row | {"name": people[row["person"]].name} for row in rows]
 
@@ -88,7 +88,7 @@ def profile(service: Service, person: str) -> Profile | None:
         return None
     if expert is None and not erasure.is_known(service.workspace, person):
         return None
-    contact, preference, bot = service.desk.standings([person])[person]
+    contact, preference, bot = service.context.records([person])[person]
     loads = service.ledger.loads([person], service.clock(), recorded=not settings.delivery.send)
     return Profile(
         id=person,

@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from whoknows.data import limits
+from whoknows.data.posts import clean_id, clean_tags
 from whoknows.data.times import utc
 from whoknows.server.limits import MAX_PAGE
 
@@ -37,7 +38,7 @@ def _blank_as_none(value: object) -> object:
 
 
 def _as_list(value: object) -> object:
-    return [] if value is None else value.split(",") if isinstance(value, str) else value
+    return [] if value is None else list(clean_tags(value)) if isinstance(value, str) else value
 
 
 def _plausible(time: datetime) -> datetime:
@@ -50,6 +51,7 @@ _IdText = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=limits.MAX_ID_LENGTH),
     AfterValidator(_printable),
+    AfterValidator(clean_id),
 ]
 Id = Annotated[_IdText, BeforeValidator(_number_as_text, json_schema_input_type=_IdText | int)]
 MaybeId = Annotated[Id | None, BeforeValidator(_blank_as_none)]

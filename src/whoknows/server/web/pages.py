@@ -50,7 +50,7 @@ def try_question(
     try:
         if not (title + body + tags).strip():
             raise WhoknowsError("Give a title or some tags.")
-        author = service.desk.directory.resolve({asker.strip()} - {""}).get(asker.strip())
+        author = service.context.directory.resolve({asker.strip()} - {""}).get(asker.strip())
         question = Question(title=title, body=body, tags=clean_tags(tags), author=author)
         routing = service.community.recommend(question, _PEOPLE_SHOWN)
     except WhoknowsError as error:
@@ -100,7 +100,7 @@ def people(service: Running, q: Label = "", tag: Label = "") -> HTMLResponse:
                 "answers": getattr(expert := service.community.profile(person.id), "answers", 0),
                 "last_active": expert and expert.last_active,
             }
-            for person in service.desk.directory.search(q, _ROWS)
+            for person in service.context.directory.search(q, _ROWS)
         ]
     return _page(service, "people", q=q, tag=tag, tags=tags, people=found)
 

@@ -6,48 +6,50 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request
 from fastapi.responses import RedirectResponse, Response
 
-from whoknows.server.access import COOKIE, SESSION_SECONDS
-from whoknows.server.guard import SIGN_IN
+from whoknows.server.access import SESSION_SECONDS
+from whoknows.server.guard import SIGN_IN, SIGN_OUT
 from whoknows.server.web.rendering import render
 
 router = APIRouter()
 
 #: A path on this host. Browsers read `//host` and `/\host` as another one.
-_OWN_PATH = re.compile(r"/\w[\w/%.~-]*", re.ASCII)
+_OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
 @router.get(SIGN_IN)
-async def form(request: Request, next: str = "/", code: str = "") -> Response:
+def form(request: Request, next: str = "/", code: str = "", unsaved: bool = False) -> Response:
     """The form, or a session for whoever brings a code that `serve --open` made."""
     if request.app.state.access.spend_code(code):
         return _enter(request, next)
-    return render("sign_in.html", next=next, wrong=False)
+    return render("sign_in.html", next=next, wrong=False, unsaved=unsaved)
 
 
 @router.post(SIGN_IN)
-async def sign_in(
+def sign_in(
     request: Request, token: Annotated[str, Form()] = "", next: Annotated[str, Form()] = "/"
 ) -> Response:
     """Check the token."""
     if request.app.state.access.is_token(token.encode(errors="replace")):
         return _enter(request, next)
-    return render("sign_in.html", 401, next=next, wrong=True)
+    return render("sign_in.html", 401, next=next, wrong=True, unsaved=False)
 
 
-@router.post("/sign-out")
-async def sign_out() -> Response:
-    """Drop this browser's cookie."""
+@router.post(SIGN_OUT)
+def sign_out(request: Request) -> Response:
+    """End this browser's session."""
+    access = request.app.state.access
+    access.end_session(request.cookies.get(access.cookie, ""))
     response = RedirectResponse(SIGN_IN, 303)
-    response.delete_cookie(COOKIE)
+    response.delete_cookie(access.cookie)
     return response
 
 
 def _enter(request: Request, path: str) -> Response:
     response = RedirectResponse(path if _OWN_PATH.fullmatch(path) else "/", 303)
-    origin = request.headers.get("origin", "")
+    access, origin = request.app.state.access, request.headers.get("origin", "")
     response.set_cookie(
-        COOKIE,
-        request.app.state.access.new_session(),
+        access.cookie,
+        access.new_session(),
         max_age=SESSION_SECONDS,
         httponly=True,
         samesite="lax",
