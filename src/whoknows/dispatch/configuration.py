@@ -4,13 +4,11 @@ from functools import cached_property
 
 from whoknows.data.posts import Question
 from whoknows.dispatch.policy.rules import Rules
-from whoknows.dispatch.settings.schema import ChannelName, Settings
+from whoknows.dispatch.settings.schema import Settings
 from whoknows.errors import WhoknowsError
+from whoknows.platforms import registry
 from whoknows.platforms.channels.base import Channel, Contact
 from whoknows.platforms.link import SiteLink
-from whoknows.platforms.mail.channel import EmailChannel
-from whoknows.platforms.receiver.channel import WebhookChannel
-from whoknows.platforms.slack.channel import SlackChannel
 from whoknows.store.people.directory import Directory
 
 
@@ -50,15 +48,10 @@ class Configuration:
         """The only people who may be invited to a question, or None if anyone may."""
         return self.rules.permitted(question, self.link.audience)
 
-    def _open(self, name: ChannelName) -> Channel:
+    def _open(self, name: str) -> Channel:
         settings, timeout = self.settings, self.settings.delivery.timeout_seconds
-        match name:
-            case "email":
-                return EmailChannel(settings.email, timeout)
-            case "slack":
-                return SlackChannel(settings.slack, timeout)
-            case "webhook":
-                return WebhookChannel(settings.webhook, timeout)
+        if name != "site":
+            return registry.open_channel(name, getattr(settings, name, None), timeout)
         if self.link.channel is None:
             raise WhoknowsError("This site cannot carry invitations: use email, slack or webhook.")
         return self.link.channel

@@ -41,6 +41,7 @@ class Service:
         #: What is wrong with the settings file. Dispatch is paused until it is mended.
         self.problem: str | None = None
         self._stopping = threading.Event()
+        self._hang_up = threading.Event()
         self._file = self._settings_file()
         self._configure()
 
@@ -65,6 +66,7 @@ class Service:
             "Delivery": (self._deliver, lambda: _TICK_SECONDS),
             "Learning": (dispatcher.learn, lambda: 60),
             "Syncing": (self._sync, lambda: self.link.sync_seconds if self.link.sync else 1),
+            "Listening": (self._listen, lambda: 1),
             "Saving the router": (self.community.checkpoint, lambda: _CHECKPOINT_SECONDS),
         }
         self._stopping.clear()
@@ -78,6 +80,7 @@ class Service:
             yield
         finally:
             self._stopping.set()
+            self._hang_up.set()
             for thread in threads:
                 thread.join(_STOP_SECONDS)
             dispatcher.courier.stop(_STOP_SECONDS)
@@ -105,6 +108,12 @@ class Service:
     def _sync(self) -> None:
         if self.link.sync is not None:
             self.link.sync(self._stopping)
+
+    def _listen(self) -> None:
+        # In this order, a stop or a new link either is seen here or sets the fresh event.
+        self._hang_up = hang_up = threading.Event()
+        if not self._stopping.is_set() and (listen := self.link.listen) is not None:
+            listen(hang_up)
 
     def _settings_file(self) -> bytes | None:
         try:
@@ -135,9 +144,12 @@ class Service:
         elif settings.site != self.settings.site:
             from whoknows.api.operating.connecting import link_site
 
-            link = link_site(self.workspace, settings.site)
+            link = link_site(self.workspace, settings.site, self.community)
         self.dispatcher.adopt(Configuration(settings, link, self.context.directory))
+        replaced = link is not self.link
         self.settings, self.link, self.problem = settings, link, None
+        if replaced:
+            self._hang_up.set()
 
     def mode(self) -> str:
         """One sentence on whether invitations are going out."""

@@ -1,18 +1,31 @@
 """What an operator can set. The descriptions here become the comments of the settings file."""
 
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    create_model,
+    model_validator,
+)
 
-from whoknows.platforms.mail.settings import Email
-from whoknows.platforms.receiver.settings import Webhook
+from whoknows.platforms import registry
 from whoknows.platforms.settings import Section, SiteSettings, WebAddress
-from whoknows.platforms.slack.settings import Slack
 
 Label = Annotated[str, AfterValidator(str.lower)]
-ChannelName = Literal["email", "slack", "webhook", "site"]
 
 _YEAR_IN_HOURS = 366 * 24
+
+
+def _known_channel(name: str) -> str:
+    if name not in (known := [*registry.channel_names(), "site"]):
+        raise ValueError(f"there is no channel called {name!r}: use {', '.join(known)}")
+    return name
+
+
+ChannelName = Annotated[str, AfterValidator(_known_channel)]
 
 
 def _holds_id(address: str) -> str:
@@ -100,27 +113,41 @@ class Server(Section):
     """The most requests with the token from one address."""
 
 
-class Settings(Section):
-    """The whole settings file."""
+class _Common(Section):
+    """The tables that every settings file has."""
 
     delivery: Delivery = Delivery()
     policy: Policy = Policy()
     server: Server = Server()
-    email: Email = Email()
-    slack: Slack = Slack()
-    webhook: Webhook = Webhook()
-    site: SiteSettings | None = None
+    site: (
+        Annotated[SerializeAsAny[SiteSettings], BeforeValidator(registry.site_settings)] | None
+    ) = None
 
     @model_validator(mode="after")
     def _channels_are_complete(self) -> Self:
-        needs = {
-            "email": ("email.host and email.sender", self.email.host and self.email.sender),
-            "webhook": ("webhook.url", self.webhook.url),
-            "site": ("a [site] table, which `whoknows connect` writes", self.site),
-        }
-        for channel, (what, present) in needs.items():
-            if channel in self.delivery.channels and not present:
-                raise ValueError(f"the {channel} channel needs {what}")
+        for name in self.delivery.channels:
+            if name == "site":
+                if self.site is None:
+                    raise ValueError(
+                        "the site channel needs a [site] table, which `whoknows connect` writes"
+                    )
+                continue
+            needs = registry.platforms()[name].needs
+            if not all(getattr(getattr(self, name), key) for key in needs):
+                keys = " and ".join(f"{name}.{key}" for key in needs)
+                raise ValueError(f"the {name} channel needs {keys}")
         if self.delivery.send and not self.delivery.channels:
             raise ValueError("delivery.send is true, but delivery.channels is empty")
         return self
+
+
+if TYPE_CHECKING:
+    Settings = _Common
+else:
+    Settings = create_model(
+        "Settings",
+        __base__=_Common,
+        __module__=__name__,
+        __doc__="The whole settings file, with a table for each channel in the registry.",
+        **{name: (section, section()) for name, section in registry.channel_sections().items()},
+    )
