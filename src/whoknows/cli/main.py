@@ -85,7 +85,7 @@ def run(arguments: list[str]) -> int:
         return _fail(error.format_message(), 2)
     except BrokenPipeError:
         return 1
-    except (WhoknowsError, OSError, sqlite3.OperationalError) as error:
+    except (WhoknowsError, OSError, sqlite3.DatabaseError) as error:
         return _fail(str(error), 1)
     except (typer.Abort, KeyboardInterrupt):
         return 130

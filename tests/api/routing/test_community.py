@@ -12,6 +12,7 @@ from whoknows.data.posts import Answer, Deletion, Person, Question
 from whoknows.data.times import utc
 from whoknows.errors import WhoknowsError
 from whoknows.routers.live.state.memory import Memory
+from whoknows.routers.registry import create_router
 from whoknows.store.workspace import Workspace
 
 ASKED = Question(id="q", title="Feeding axolotls", tags=["axolotl"], created_at="2025-01-01T10:00")
@@ -108,7 +109,7 @@ def test_experts_have_the_answers_that_the_history_shows(community, history):
         history.answers.join(tagged, left_on="question_id", right_on="id")
         .filter(pl.col("author") != pl.col("author_right"))
         .group_by("author")
-        .len()
+        .agg(pl.col("question_id").n_unique())
     )
     listed = community.experts("SQL", 1000)
     assert dict(listed.select("id", "answers").rows()) == dict(counts.collect().rows())
@@ -129,7 +130,8 @@ def test_a_feed_has_only_open_public_questions_of_others(community):
     feed = community.feed("newt", 1000)
     assert feed["id"][0] == "open"
     assert not {"q", "closed", "private", "solved", "own"} & set(feed["id"])
-    assert community.feed("nobody").is_empty()
+    with pytest.raises(WhoknowsError, match="Nobody here"):
+        community.feed("nobody")
 
 
 def test_coverage_shows_tags_with_one_person_or_nobody(community):
@@ -157,3 +159,23 @@ def test_threads_may_route_while_posts_arrive(community):
     with ThreadPoolExecutor(4) as pool:
         assert set(pool.map(work, range(40))) == {5}
     assert community.profile("newt").answers == 40
+
+
+@pytest.mark.parametrize("model", ["live", "recent"])
+@pytest.mark.parametrize("name", ["{}", "{}.0", "AnnLee", "@annlee"])
+def test_the_asker_is_left_out_by_any_name(community, model, name):
+    best = community.route(tags="sql", model=model)["id"][0]
+    community.observe(Person(id=best, handle="AnnLee"))
+    assert best not in community.route(tags="sql", asker=name.format(best), model=model)["id"]
+    routing = community.recommend(Question(tags=["sql"]), model=model, only=[name.format(best)])
+    assert [person.id for person in routing.people] == [best]
+    assert community.feed(name.format(best)).equals(community.feed(best))
+
+
+def test_a_router_instance_routes_as_its_name_does_and_is_left_unfitted(community):
+    router = create_router("recent")
+    before = dict(vars(router))
+    assert_same(
+        community.route(tags="sql", model=router), community.route(tags="sql", model="recent")
+    )
+    assert vars(router) == before

@@ -55,3 +55,9 @@ def test_experts_and_tags(client, tag):
     experts = client.get("/v1/experts", params={"tags": tag, "k": 2}).json()["people"]
     assert len(experts) == 2 and experts[0]["answers"] > 0
     assert tag in {row["tag"] for row in client.get("/v1/tags").json()["tags"]}
+
+
+def test_a_request_cannot_name_a_module_or_an_unknown_field(client):
+    module = client.post("/v1/route", json={"title": "Why?", "model": "json:JSONDecoder"})
+    assert (module.status_code, "There is no router" in module.json()["detail"]) == (422, True)
+    assert client.post("/v1/route", json={"title": "Why?", "askr": 5}).status_code == 422

@@ -9,6 +9,7 @@ from whoknows.data.vocabulary import UNKNOWN
 from whoknows.errors import WhoknowsError
 from whoknows.progress import notice
 from whoknows.report.subjects import topic_table
+from whoknows.store.layout import check_output
 from whoknows.store.workspace import Workspace
 from whoknows.topics.communities import Topics
 from whoknows.topics.graph import MIN_SHARED, TagGraph
@@ -30,8 +31,9 @@ def find_topics(
     """
     if k < 1 or min_shared < 1:
         raise WhoknowsError("The number of experts and of shared questions must be at least 1.")
-    store = Workspace(workspace)
-    history = store.history()
+    if graphml is not None:
+        check_output(graphml)
+    history = Workspace(workspace).history()
     if (with_terms := labelled(history)) is not history:
         notice("The questions have few tags or none, so key terms of their titles stand in.")
     timeline = Timeline.of(with_terms)

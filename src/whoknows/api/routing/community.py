@@ -14,15 +14,16 @@ from whoknows.api.routing.batch_cache import FittedRouters
 from whoknows.api.routing.router_cache import Resident
 from whoknows.data.posts import Answer, Question, Record, clean_tags, refuse_future
 from whoknows.data.times import NEVER, TimeLike, from_micros, micros, utc
+from whoknows.data.vocabulary import UNKNOWN
 from whoknows.errors import WhoknowsError
 from whoknows.progress import notice, progress
 from whoknows.routers.base import Expert, Routing
 from whoknows.routers.live import lookups
 from whoknows.routers.live.router import LiveRouter
-from whoknows.routers.live.state.tables import SITE
 from whoknows.routers.ranking import unknown_tag_notices
+from whoknows.routers.registry import RouterLike, registered_name
 from whoknows.store.people.directory import Directory
-from whoknows.store.workspace import Workspace
+from whoknows.store.workspace import Version, Workspace
 
 MOST_PEOPLE = 10_000
 #: About as long as another thread's query takes.
@@ -40,6 +41,7 @@ class Community:
         self._resident, self._fitted = Resident(self.workspace), FittedRouters(self.workspace)
         self._directory = Directory(self.workspace)
         self._lock = threading.RLock()
+        self._coverage: tuple[Version, pl.DataFrame] | None = None
 
     def route(
         self,
@@ -48,17 +50,23 @@ class Community:
         body: str | None = None,
         tags: str | Iterable[str] = (),
         category: str | None = None,
+        paths: Iterable[str] = (),
         asker: str | None = None,
         at: TimeLike | None = None,
         k: int = 5,
-        model: str = "live",
+        model: RouterLike = "live",
     ) -> pl.DataFrame:
         """The `k` people most likely to answer a question well, best first, with reasons.
 
         `at` defaults to the newest post's time. An earlier time hides all that came after it.
         """
         question = Question(
-            title=title, body=body, tags=clean_tags(tags), category=category, author=asker
+            title=title,
+            body=body,
+            tags=clean_tags(tags),
+            category=category,
+            paths=(paths,) if isinstance(paths, str) else tuple(paths),
+            author=asker,
         )
         routing = self.recommend(question, k, model=model, at=at)
         for message in routing.notices:
@@ -70,7 +78,7 @@ class Community:
         question: Question,
         k: int = 5,
         *,
-        model: str = "live",
+        model: RouterLike = "live",
         at: TimeLike | None = None,
         exclude: Collection[str] = (),
         only: Collection[str] | None = None,
@@ -83,11 +91,13 @@ class Community:
         _check_count(k)
         if at is not None:
             question = replace(question, created_at=utc(at))
-        if model == LiveRouter.name and (at is None or utc(at) > (self.newest() or utc(at))):
+        if _is_live(model) and (at is None or utc(at) > (self.newest() or utc(at))):
             with self._live() as live:
+                question, exclude, only = self._identified(question, exclude, only, live)
                 routing = live.route(question, k, exclude=exclude, only=only, reasons=reasons)
                 unnamed = _unnamed(live, routing)
         else:
+            question, exclude, only = self._identified(question, exclude, only)
             with self._fitted.router(model, None if at is None else micros(at)) as router:
                 routing = router.route(question, k, exclude=exclude, only=only, reasons=reasons)
             unnamed = routing.people
@@ -101,11 +111,35 @@ class Community:
         try:
             if (live := self._resident.if_ready()) is None:
                 return None
-            routing = live.route(question, k)
+            routing = live.route(self._identified(question, live=live)[0], k)
             unnamed = _unnamed(live, routing)
         finally:
             self._lock.release()
         return self._completed(routing, unnamed)
+
+    def _identified(
+        self,
+        question: Question,
+        exclude: Collection[str] = (),
+        only: Collection[str] | None = None,
+        live: LiveRouter | None = None,
+    ) -> tuple[Question, list[str], list[str] | None]:
+        """A question and its lists of people, with each handle or name turned into an id."""
+
+        def ids(names: Iterable[str]) -> list[str]:
+            # An id that the router knows needs no look-up, and nearly all are such.
+            found = (
+                name
+                if live is not None and live.memory.people.code(str(name)) != UNKNOWN
+                else self._directory.identify_or_new(name)
+                for name in names
+            )
+            return [str(key) for key in found if key is not None]
+
+        asker = next(iter(ids([question.author] if question.author else [])), None)
+        if asker != question.author:
+            question = replace(question, author=asker)
+        return question, ids(exclude), None if only is None else ids(only)
 
     def _completed(self, routing: Routing, unnamed: list[Expert]) -> Routing:
         known = self._directory.people([expert.id for expert in unnamed]) if unnamed else {}
@@ -115,7 +149,9 @@ class Community:
             routing.notices.append("Nobody who could be asked has answered a question yet.")
         return routing
 
-    def route_many(self, questions: object, *, k: int = 5, model: str = "live") -> pl.DataFrame:
+    def route_many(
+        self, questions: object, *, k: int = 5, model: RouterLike = "live"
+    ) -> pl.DataFrame:
         """Route every row of a table or file with some of `id`, `title`, `body`, `tags`, `asker`.
 
         The result has one row for each question and rank.
@@ -176,10 +212,9 @@ class Community:
     def feed(self, person: str, k: int = 10, *, days: float = 30) -> pl.DataFrame:
         """The open public questions of the last `days` that a person is likeliest to answer."""
         _check_count(k)
+        key = self._directory.identify(person)
         with self._live() as live:
-            if lookups.answerer_row(live.memory, str(person)) == SITE:
-                notice(f"Nobody with the id {person} has answered a question yet.")
-            chances = dict(lookups.feed(live, str(person), k, min(days, 36_500)))
+            chances = dict(lookups.feed(live, key, k, min(days, 36_500)))
         found = self.workspace.get_many("question", chances)
         return frames.feed(
             [asdict(found[id]) | {"probability": chances[id]} for id in chances if id in found]
@@ -188,18 +223,36 @@ class Community:
     def expertise(self, person: str, k: int = 10) -> pl.DataFrame:
         """The tags that a person has answered most on."""
         _check_count(k)
+        key = self._directory.identify(person)
         with self._live() as live:
-            return lookups.expertise(live.memory, str(person), k)
+            return lookups.expertise(live.memory, key, k)
 
     def profile(self, person: str) -> Expert | None:
         """A person's name, number of answers and last post; None if they have never posted."""
         with self._live() as live:
-            return lookups.profile(live.memory, str(person))
+            keys = self._identified(Question(), [person], live=live)[1]
+            return lookups.profile(live.memory, keys[0]) if keys else None
 
     def coverage(self) -> pl.DataFrame:
-        """For each tag of the last 180 days, how many answer, and the busiest one's share."""
+        """For each tag of the last 180 days, how many answer, and the busiest one's share.
+
+        Where there are no tags, key terms of the titles stand in.
+        """
+        from whoknows.topics.coverage import coverage
+        from whoknows.topics.key_terms import labelled
+
+        if self._coverage is None or self._coverage[0] != self.workspace.version():
+            history, version = self.workspace.snapshot()
+            self._coverage = (
+                version,
+                coverage(labelled(history), self.newest() or datetime.now(UTC)),
+            )
+        return self._coverage[1]
+
+    def tag_notices(self, tags: str | Iterable[str]) -> list[str]:
+        """A sentence for each of these tags that nobody has used, with its likely spellings."""
         with self._live() as live:
-            return lookups.coverage(live.memory)
+            return unknown_tag_notices(clean_tags(tags), live.memory.tags)
 
     def newest(self) -> datetime | None:
         """The time of the newest post."""
@@ -228,6 +281,10 @@ class Community:
     def _live(self) -> Iterator[LiveRouter]:
         with self._lock:
             yield self._resident.current()
+
+
+def _is_live(model: RouterLike) -> bool:
+    return model == LiveRouter.name or registered_name(model) == LiveRouter.name
 
 
 def _unnamed(live: LiveRouter, routing: Routing) -> list[Expert]:

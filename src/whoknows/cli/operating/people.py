@@ -1,5 +1,6 @@
 """The commands about people: `contacts`, `person` and `forget`."""
 
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -12,14 +13,14 @@ from whoknows.cli.options import (
     PerDayOption,
     PerWeekOption,
     WorkspaceOption,
-    comma_list,
     given,
 )
 from whoknows.cli.output import print_json, print_table, printable
+from whoknows.errors import WhoknowsError
 
 commands = typer.Typer()
 
-PersonArgument = Annotated[str, typer.Argument(metavar="PERSON", help="An id or a handle.")]
+PersonArgument = Annotated[str, typer.Argument(metavar="PERSON", help="An id, a handle or a name.")]
 
 
 @commands.command()
@@ -60,20 +61,40 @@ def person(
     ] = None,
     per_day: PerDayOption = None,
     per_week: PerWeekOption = None,
+    delivery: Annotated[
+        str | None,
+        typer.Option(
+            metavar="digest|direct", help="How they are asked; '' leaves it to the policy."
+        ),
+    ] = None,
+    hours: Annotated[
+        str | None,
+        typer.Option(metavar="9-17", help="When they are asked; '' for their usual hours."),
+    ] = None,
+    time_zone: Annotated[
+        str | None, typer.Option(metavar="ZONE", help="Of those hours, such as Europe/Oslo.")
+    ] = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
 ) -> None:
     """Show or change one person's settings."""
     from whoknows.api.operating import people
 
-    muted = None if mute is None else comma_list(mute)
-    changes = given(opted_out=opted_out, muted_tags=muted, per_day=per_day, per_week=per_week)
-    changes |= {k: v or None for k, v in given(away_from=away_from, away_until=away_until).items()}
+    changes = given(opted_out=opted_out, muted_tags=mute, per_day=per_day, per_week=per_week)
+    clearable = given(away_from=away_from, away_until=away_until, delivery=delivery)
+    clearable |= given(hours=hours and _hours(hours), time_zone=time_zone)
+    changes |= {name: value or None for name, value in clearable.items()}
     settings = asdict(people.preferences(who, workspace=workspace, **changes))
     if as_json:
         print_json(settings)
     else:
         print_table(["setting", "value"], settings.items())
+
+
+def _hours(text: str) -> tuple[int, int]:
+    if not (span := re.fullmatch(r"\s*(\d\d?)(?::00)?\s*-\s*(\d\d?)(?::00)?\s*", text)):
+        raise WhoknowsError(f"Write --hours as two whole hours, such as 9-17, not {text!r}.")
+    return int(span[1]), int(span[2])
 
 
 @commands.command()

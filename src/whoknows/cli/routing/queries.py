@@ -12,6 +12,7 @@ from whoknows.cli.options import (
     JsonOption,
     ModelOption,
     WorkspaceOption,
+    comma_list,
 )
 from whoknows.cli.output import print_json, print_table, printable
 from whoknows.errors import WhoknowsError
@@ -32,7 +33,12 @@ def route(
     body: Annotated[str | None, typer.Option(help="Its text.")] = None,
     tags: TagsOption = "",
     category: Annotated[str | None, typer.Option(help="Its category.")] = None,
-    asker: Annotated[str | None, typer.Option(metavar="ID", help="Who asks.")] = None,
+    paths: Annotated[
+        str, typer.Option(metavar="A,B", help="The files that a change touches.")
+    ] = "",
+    asker: Annotated[
+        str | None, typer.Option(metavar="PERSON", help="Who asks: an id or a handle.")
+    ] = None,
     at: Annotated[
         str | None,
         typer.Option(metavar="TIME", help="When it is asked; by default, at the newest post."),
@@ -47,10 +53,15 @@ def route(
     from whoknows.data.posts import Question, clean_tags
 
     question = Question(
-        title=title, body=body, tags=clean_tags(tags), category=category, author=asker
+        title=title,
+        body=body,
+        tags=clean_tags(tags),
+        category=category,
+        paths=tuple(comma_list(paths)),
+        author=asker,
     )
-    if not (title.strip() or body or question.labels):
-        raise WhoknowsError("Describe the question with --title, --body or --tags.")
+    if not (title.strip() or body or question.labels or question.paths):
+        raise WhoknowsError("Describe the question with --title, --body, --tags or --paths.")
     community = Community(workspace)
     if not any(community.workspace.version()):
         raise WhoknowsError(f"The workspace {workspace} has no posts: run `whoknows import` first.")
@@ -91,9 +102,10 @@ def route_many(
     """Route every question in a file."""
     from whoknows.api.routing.community import Community
     from whoknows.report.tables import to_csv
+    from whoknows.store.layout import check_output
 
-    if out is not None and out.exists() and out.samefile(file):
-        raise WhoknowsError("--out would overwrite the questions: name another file.")
+    if out is not None:
+        check_output(out, file)
     table = Community(workspace).route_many(file, k=k, model=model)
     if out is not None:
         out.write_text(to_csv(table), encoding="utf-8")
@@ -125,7 +137,7 @@ def experts(
 
 @commands.command()
 def feed(
-    person: Annotated[str, typer.Argument(help="The person's id.")],
+    person: Annotated[str, typer.Argument(help="An id, a handle or a name.")],
     days: Annotated[float, typer.Option(min=0, help="How far back to look.")] = 30,
     k: CountOption = 10,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,

@@ -3,33 +3,46 @@
 from typing import Annotated, Self
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from whoknows.api.routing.community import Community
+from whoknows.data import limits
 from whoknows.data.posts import Question, clean_tags
+from whoknows.errors import WhoknowsError
 from whoknows.routers.base import Routing
+from whoknows.routers.registry import router_class
 from whoknows.server.context import Running
 from whoknows.server.limits import MAX_BATCH, MAX_PEOPLE
-from whoknows.server.v1.fields import Label, MaybeId, Tags, Text, Title
+from whoknows.server.v1.fields import Label, MaybeId, Strict, Tags, Text, Title
 
 router = APIRouter(prefix="/v1", tags=["routing"])
 
 
-class Asked(BaseModel):
+def _registered(name: str) -> str:
+    """A request may name a router, but never a module to import."""
+    try:
+        router_class(name)
+    except WhoknowsError as error:
+        raise ValueError(str(error)) from None
+    return name
+
+
+class Asked(Strict):
     """A question to route."""
 
     title: Title | None = None
     body: Text | None = None
     tags: Tags = []
     category: Label | None = None
+    paths: list[Title] = Field([], max_length=limits.LISTS["paths"][0])
     asker: MaybeId = None
     k: int = Field(5, ge=1, le=MAX_PEOPLE)
-    model: Label = "live"
+    model: Annotated[Label, AfterValidator(_registered)] = "live"
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
-        if self.title is None and not (self.body or self.tags or self.category):
-            raise ValueError("a question needs a title, a body or tags")
+        if self.title is None and not (self.body or self.tags or self.category or self.paths):
+            raise ValueError("a question needs a title, a body, tags or paths")
         return self
 
     def question(self) -> Question:
@@ -39,11 +52,12 @@ class Asked(BaseModel):
             body=self.body,
             tags=tuple(self.tags),
             category=self.category,
+            paths=tuple(self.paths),
             author=self.asker,
         )
 
 
-class Batch(BaseModel):
+class Batch(Strict):
     """Questions to route, each by itself."""
 
     questions: list[Asked] = Field(max_length=MAX_BATCH)
