@@ -2,7 +2,8 @@
 
 from typing import Annotated, Self
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from whoknows.api.routing.community import Community
@@ -16,6 +17,9 @@ from whoknows.server.limits import MAX_BATCH, MAX_PEOPLE
 from whoknows.server.v1.fields import Label, MaybeId, Strict, Tags, Text, Title
 
 router = APIRouter(prefix="/v1", tags=["routing"])
+
+#: A route within these bounds takes about a millisecond, which is less than a trip to a thread.
+_QUICK_PEOPLE, _QUICK_CHARACTERS = 20, 32_000
 
 
 def _registered(name: str) -> str:
@@ -75,9 +79,20 @@ def recommend(community: Community, asked: Asked) -> Routing:
 
 
 @router.post("/route")
-def route(asked: Asked, service: Running) -> Routing:
+async def route(asked: Asked, request: Request) -> Routing:
     """The people most likely to answer a question well, best first, with reasons."""
-    return recommend(service.community, asked)
+    community, queues = request.app.state.service.community, request.app.state.queues
+    if (
+        asked.model != "live"
+        or asked.k > _QUICK_PEOPLE
+        or len(asked.body or "") > _QUICK_CHARACTERS
+    ):
+        async with queues.queries.turn():
+            return await run_in_threadpool(recommend, community, asked)
+    # While the router is busy, one request waits for it on a thread and the rest wait for a turn.
+    async with queues.routes.turn():
+        routing = community.recommend_at_once(asked.question(), asked.k)
+        return routing or await run_in_threadpool(recommend, community, asked)
 
 
 @router.post("/route/batch")
