@@ -11,7 +11,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from whoknows.data.posts import Person, Question
 from whoknows.platforms.categories import Category
-from whoknows.platforms.channels.base import Channel
+from whoknows.platforms.channels.base import Channel, Contact
 from whoknows.platforms.client import Client
 from whoknows.platforms.settings import SiteSettings
 from whoknows.platforms.threads import Command, Thread
@@ -25,6 +25,7 @@ class Entry:
     at: datetime  #: the time that the list is sorted by
     state: object  #: anything whose `repr` changes when the thread does
     withheld: bool = False  #: in a restricted category that the operator has not named
+    fallback: bool = False  #: it counts only if no earlier page has listed the thread
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +126,10 @@ class Site(ABC):
     def check(self) -> None:  # noqa: B027
         """Raise `WhoknowsError` if a secret that reading needs is missing."""
 
+    def discover(self) -> dict[str, Any]:
+        """Settings that `connect` finds out from the site, and writes down unless they are set."""
+        return {}
+
     def categories(self) -> list[Category]:
         """Ask the site for the categories that may be read. Some sites have none."""
         return []
@@ -147,6 +152,10 @@ class Site(ABC):
     def audience(self, question: Question) -> Collection[str]:
         """The ids of the people who may read a restricted question."""
         return ()
+
+    def is_member(self, person: Contact) -> bool:
+        """Whether a person can still read the site, which matters if it is only for members."""
+        return True
 
     def assignable(self, question: Question) -> Collection[str] | None:
         """The ids of the only people whom the site can ask about a question, or None for anyone."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from whoknows.data.posts import Question
-from whoknows.platforms.channels.base import Channel
+from whoknows.platforms.channels.base import Channel, Contact
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +19,9 @@ class SiteLink:
     audience: Callable[[Question], Collection[str]] | None = None
     #: The ids of the only people whom the site can ask about a question, or None for anyone.
     assignable: Callable[[Question], Collection[str] | None] | None = None
+    #: Whether a person can still read the site. On one that is only for members, those who have
+    #: left must not be sent its titles. It is asked just before each message, and may raise.
+    is_member: Callable[[Contact], bool] | None = None
     #: The ids of the people whom the site itself names as a question's experts (CODEOWNERS).
     owners: Callable[[Question], Collection[str]] | None = None
     #: Pulls what is new. It runs on a thread of its own, at the start and then every

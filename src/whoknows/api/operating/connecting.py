@@ -127,6 +127,7 @@ def link_site(
         channel=opened.channel(),
         audience=opened.audience,
         assignable=opened.assignable,
+        is_member=opened.is_member,
         owners=opened.owners,
         sync=poller,
         sync_seconds=1,
