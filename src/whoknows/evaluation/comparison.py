@@ -50,8 +50,9 @@ def compare(trial: Trial, runs: Mapping[str, Run]) -> pl.DataFrame:
         row |= {"ece@5": _calibration(trial, runs[name]), "kept": trial.kept}
         for metric, series in values.items():
             row[f"{metric}_low"], row[f"{metric}_high"] = bootstrap_interval(series)
-        rows.append(row | verdicts[name])
+        rows.append(row | verdicts[name] | {"saw_future": runs[name].saw_future})
     types = {"ece@5": pl.Float64(), "p_value": pl.Float64(), "beats": pl.List(pl.String)}
+    types["saw_future"] = pl.Boolean()
     return pl.DataFrame(rows, schema_overrides=types)
 
 

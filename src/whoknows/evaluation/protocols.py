@@ -1,21 +1,19 @@
-"""Which questions a backtest scores, who may be listed for them, and who counts as right."""
+"""Which questions a backtest scores, and who may be listed for them."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from whoknows.data.timeline import Timeline
 from whoknows.data.times import DAY, from_micros
-from whoknows.data.vocabulary import UNKNOWN
 from whoknows.errors import WhoknowsError
+from whoknows.evaluation.truths import TRUTHS, Truth
 from whoknows.routers.base import Router, Run
 from whoknows.routers.batch import answer_counts
 
 PROTOCOLS = ("live", "paper")
-TRUTHS = ("accepted", "any")
 #: How many training answers make a candidate under `paper`.
 PAPER_MIN_ANSWERS = 5
 
@@ -23,37 +21,12 @@ _QUARTER = 91 * DAY
 _ENOUGH_SCORED = 1_000
 _MOST_QUESTIONS = 20_000
 _MOST_OF_HISTORY = 0.3
-
-
-@dataclass(frozen=True)
-class Truth:
-    """Distinct pairs of a question, counted from the window's first, and a person."""
-
-    question: NDArray[np.int64]
-    person: NDArray[np.int64]
-
-    @classmethod
-    def of(cls, timeline: Timeline, rows: range, kind: str) -> Self:
-        """Who wrote each question's accepted answer, or `any` answer. The asker never counts."""
-        answers: np.ndarray
-        if kind == "accepted":
-            answers = timeline.accepted[rows.start : rows.stop]
-            answers = answers[answers != UNKNOWN]
-        else:
-            threads = timeline.answer_question
-            answers = np.flatnonzero((threads >= rows.start) & (threads < rows.stop))
-        question, person = timeline.answer_question[answers], timeline.answerer[answers]
-        kept = (person != UNKNOWN) & (person != timeline.asker[question])
-        base = max(len(timeline.people), 1)
-        pairs = np.unique((question[kept].astype(np.int64) - rows.start) * base + person[kept])
-        return cls(pairs // base, pairs % base)
-
-    def hits(self, people: NDArray[np.int32]) -> NDArray[np.bool_]:
-        """Which places in the window's lists hold a right person."""
-        hits = np.zeros(people.shape, bool)
-        pair, place = np.nonzero(people[self.question] == self.person[:, None].astype(np.int32))
-        hits[self.question[pair], place] = True
-        return hits
+_NOBODY_RIGHT = {
+    "accepted": "has an accepted answer from someone but its asker: try --truth any",
+    "any": "was asked by a person and answered within 30 days by someone whom it did not mention",
+    "specialist": "was answered by anyone but the regulars: try --truth any",
+    "handoff": "was answered by someone, not a regular, whom a reply had called in",
+}
 
 
 @dataclass(frozen=True)
@@ -97,7 +70,7 @@ class Trial:
     @cached_property
     def replies(self) -> Truth:
         """Everyone who answered each question."""
-        return Truth.of(self.timeline, self.rows, "any")
+        return Truth.of_replies(self.timeline, self.rows)
 
     @cached_property
     def winners(self) -> Truth:
@@ -110,7 +83,7 @@ class Trial:
         if self.candidates is None:
             return self.winners
         kept = self.candidates[self.winners.person]
-        return Truth(self.winners.question[kept], self.winners.person[kept])
+        return Truth(self.winners.right[kept], self.winners.excluded)
 
     @cached_property
     def scored(self) -> NDArray[np.int64]:
@@ -134,7 +107,7 @@ class Trial:
         elif len(self.winners.question):
             cause = f"was won by someone with {PAPER_MIN_ANSWERS} training answers"
         elif len(self.replies.question):
-            cause = "has an accepted answer from someone but its asker: try --truth any"
+            cause = _NOBODY_RIGHT[self.truth_kind]
         else:
             cause = "has an answer from someone but its asker"
         raise WhoknowsError(f"No question {self.dates} {cause}.")

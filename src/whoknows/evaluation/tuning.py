@@ -12,7 +12,7 @@ from whoknows.metrics.ranks import reciprocal_ranks
 from whoknows.parallel import parallel_map
 from whoknows.progress import progress
 from whoknows.routers.batch import BatchRouter
-from whoknows.routers.registry import create_router
+from whoknows.routers.registry import RouterLike, create_router
 
 FOLDS = 4
 #: A larger site is tuned on its newest questions, since tuning fits dozens of models.
@@ -21,14 +21,14 @@ _MOST_QUESTIONS = 500_000
 Option = dict[str, Any]
 
 
-def tuned(name: str, timeline: Timeline, folds: int = FOLDS, **fixed: Any) -> BatchRouter:
+def tuned(name: RouterLike, timeline: Timeline, folds: int = FOLDS, **fixed: Any) -> BatchRouter:
     """The router with the settings that validate best, fitted on the whole timeline."""
     router = _batch_router(name, best_settings(name, timeline, folds, **fixed)).fit(timeline)
     router.tuned = bool(router.grid())
     return router
 
 
-def best_settings(name: str, timeline: Timeline, folds: int = FOLDS, **fixed: Any) -> Option:
+def best_settings(name: RouterLike, timeline: Timeline, folds: int = FOLDS, **fixed: Any) -> Option:
     """The `fixed` settings, and those of the router's grid that beat its defaults.
 
     The folds are recent stretches of time, each ranked by a model of what came before it, since
@@ -39,12 +39,13 @@ def best_settings(name: str, timeline: Timeline, folds: int = FOLDS, **fixed: An
     if folds < 1:
         raise WhoknowsError("Tuning needs at least one fold.")
     default = _batch_router(name, fixed)
+    fixed = default.settings.model_dump(exclude_defaults=True) | fixed
     grid = {key: values for key, values in default.grid().items() if key not in fixed}
     trials = _folds(timeline.before(timeline.now), folds) if grid else []
     if not trials:
         return fixed
     best, to_beat = fixed, _validate(name, [fixed], trials)[0]
-    with progress(f"Tuning {name}", len(grid)) as advance:
+    with progress(f"Tuning {default.name}", len(grid)) as advance:
         for key, values in grid.items():
             options = [best | {key: v} for v in values if v != getattr(default.settings, key)]
             gains = _validate(name, options, trials) - to_beat
@@ -55,7 +56,7 @@ def best_settings(name: str, timeline: Timeline, folds: int = FOLDS, **fixed: An
     return best
 
 
-def _validate(name: str, options: list[Option], trials: list[Trial]) -> np.ndarray:
+def _validate(name: RouterLike, options: list[Option], trials: list[Trial]) -> np.ndarray:
     """Options-by-questions reciprocal ranks."""
 
     def fold(job: tuple[int, int]) -> np.ndarray:
@@ -76,8 +77,9 @@ def _folds(timeline: Timeline, folds: int) -> list[Trial]:
     return [trial for trial in trials if len(trial.scored)]
 
 
-def _batch_router(name: str, settings: Option) -> BatchRouter:
-    router = create_router(name, **settings)
+def _batch_router(model: RouterLike, settings: Option) -> BatchRouter:
+    """A new router, with `settings` in place of those that `model` has."""
+    router = create_router(model)
     if not isinstance(router, BatchRouter):
-        raise WhoknowsError(f"The {name} router is trained, not tuned.")
-    return router
+        raise WhoknowsError(f"The {router.name} router has no settings to tune.")
+    return type(router)(**dict(router.settings) | settings)

@@ -1,10 +1,10 @@
-"""Routers that are fitted all at once, and refitted at the start of each month in a backtest."""
+"""Routers that are fitted all at once, and refitted at the start of each period in a backtest."""
 
 import threading
 from abc import abstractmethod
 from collections.abc import Collection, Sequence
 from contextlib import nullcontext
-from itertools import pairwise
+from copy import copy
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -18,14 +18,23 @@ from whoknows.data.times import NEVER, from_micros
 from whoknows.data.vocabulary import UNKNOWN, Vocabulary
 from whoknows.errors import WhoknowsError
 from whoknows.parallel import parallel_map
-from whoknows.routers.base import RUN_DEPTH, Expert, Router, Routing, Run
+from whoknows.routers.base import (
+    RUN_DEPTH,
+    Expert,
+    Ranked,
+    Router,
+    Routing,
+    Run,
+    empty_lists,
+    joined_run,
+)
 from whoknows.routers.ranking import choose, top_k, unknown_tag_notices
+from whoknows.specs import settings_error
 from whoknows.store.models import load_model, save_model
 
 Arrays = dict[str, np.ndarray]
 Grid = dict[str, tuple[object, ...]]
 Flags = NDArray[np.bool_]
-Ranked = tuple[NDArray[np.int32], NDArray[np.float32]]
 
 # A fit to this many answers takes gigabytes, so a process makes only one at a time.
 _LARGE, _large_fit = 5_000_000, threading.Lock()
@@ -51,10 +60,7 @@ class BatchRouter(Router):
         try:
             self.settings: Any = self.settings_type(**settings)
         except ValidationError as error:
-            fault = error.errors()[0]
-            raise WhoknowsError(
-                f"Bad setting {fault['loc'][0]!r} for {self.name}: {fault['msg'].lower()}."
-            ) from None
+            raise settings_error(error, self.name, self.settings_type) from None
         self.arrays: Arrays = {}
         self.sites: list[str] = []  #: where it was trained, if the caller knows
         self.trained = (0, 0)  #: the times [from, until) of the posts that it was fitted on
@@ -68,7 +74,7 @@ class BatchRouter(Router):
     def _learn(self, timeline: Timeline, eligible: Flags) -> Arrays:
         """The arrays that rank the `eligible` people."""
 
-    def _evidence(self, timeline: Timeline) -> Arrays:
+    def _reason_arrays(self, timeline: Timeline) -> Arrays:
         """The arrays that only reasons need, and that a backtest therefore skips."""
         return {"answers": answer_counts(timeline), "last_answer": last_answers(timeline)}
 
@@ -92,7 +98,7 @@ class BatchRouter(Router):
     def fit(self, timeline: Timeline) -> Self:
         timeline = timeline.before(timeline.now)
         self._fit(timeline, None)
-        self.arrays |= self._evidence(timeline)
+        self.arrays |= self._reason_arrays(timeline)
         return self
 
     def _fit(self, timeline: Timeline, candidates: Flags | None) -> None:
@@ -141,23 +147,19 @@ class BatchRouter(Router):
         frozen: bool = False,
         candidates: Flags | None = None,
     ) -> Run:
-        rows = timeline.window(start, until)
-        if not rows:
-            return Run(rows, *empty_lists(0, depth))
-        months = [] if frozen else month_starts(timeline.asked_at[rows.start : rows.stop])
-        bounds = [start, *(month for month in months if month > start), until]
+        ranked = parallel_map(
+            lambda period: self._rank_period(timeline, *period, depth, candidates),
+            self._periods(timeline, start, until, frozen),
+        )
+        return joined_run(timeline.window(start, until), ranked, depth)
 
-        def replay(span: tuple[int, int]) -> Ranked:
-            asked = timeline.window(*span)
-            if not asked:
-                return empty_lists(0, depth)
-            router = type(self)(**dict(self.settings))
-            router._fit(timeline.before(span[0]), candidates)
-            ranked = router._rank(timeline, asked, depth + 1)
-            return _without_askers(ranked, timeline.asker[asked.start : asked.stop])
-
-        people, scores = zip(*parallel_map(replay, pairwise(bounds)), strict=True)
-        return Run(rows, np.concatenate(people), np.concatenate(scores))
+    def _rank_period(
+        self, timeline: Timeline, fitted_at: int, rows: range, depth: int, candidates: Flags | None
+    ) -> Ranked:
+        router = copy(self)
+        router._fit(timeline.before(fitted_at), candidates)
+        ranked = router._rank(timeline, rows, depth + 1)
+        return _without_askers(ranked, timeline.asker[rows.start : rows.stop])
 
     def save(self, folder: Path | str) -> None:
         self._require_fitted()
@@ -201,17 +203,6 @@ def well_received(timeline: Timeline) -> Flags:
     """The answers that show expertise: those with a positive score, or from a site with none."""
     liked = timeline.answer_scores() > 0
     return (liked | ~timeline.scored | ~liked.any()) & (timeline.answerer != UNKNOWN)
-
-
-def month_starts(times: NDArray[np.int64]) -> list[int]:
-    """The start of each calendar month that holds one of the times."""
-    months = np.unique(times.view("datetime64[us]").astype("datetime64[M]"))
-    return months.astype("datetime64[us]").astype(np.int64).tolist()
-
-
-def empty_lists(count: int, depth: int) -> Ranked:
-    """Room for `count` rankings."""
-    return np.full((count, depth), UNKNOWN, np.int32), np.zeros((count, depth), np.float32)
 
 
 def best_of_rows(scores: np.ndarray, people: NDArray[np.int32], depth: int) -> Ranked:

@@ -4,15 +4,15 @@ import difflib
 from collections.abc import Collection, Iterable
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from whoknows.data.vocabulary import UNKNOWN, Vocabulary
+from whoknows.jit.cache import cached_njit
 
 _SUGGESTIONS = 3
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def top_k(scores: np.ndarray, people: np.ndarray, asker: int, best: np.ndarray) -> int:
     """Fill `best` with the places of the highest scores, and return how many were found.
 

@@ -19,6 +19,7 @@ _ROUTERS = {
     "indegree": "baselines.counting:InDegreeRouter",
     "zscore": "baselines.counting:ZScoreRouter",
     "recent": "baselines.recent:RecentRouter",
+    "bm25": "baselines.bm25:Bm25Router",
     "t-mf": "tcte.router:TagFactorRouter",
     "tc-qr": "tcte.router:TopicRouter",
     "tcte-qr": "tcte.router:TemporalTopicRouter",
@@ -46,6 +47,8 @@ def create_router(model: RouterLike, **settings: Any) -> Router:
     `module:Class` is imported, so check a name from a request with `router_class` first.
     """
     settings = _as_spec(model) | settings
+    if (period := settings.pop("refit", None)) is not None:
+        return create_router(settings).refitted(period)
     kind = settings.pop("model")
     if isinstance(kind, Router):
         if settings:
@@ -59,6 +62,11 @@ def create_router(model: RouterLike, **settings: Any) -> Router:
     except TypeError as error:
         raise WhoknowsError(f"Cannot make the {kind.name} router: {error}.") from error
     return kind(**settings)
+
+
+def is_built_in(router: Router) -> bool:
+    """Whether a router's class is one of this package's, which its own tests hold to account."""
+    return router.name in _ROUTERS and type(router) is router_class(router.name)
 
 
 def registered_name(model: RouterLike) -> str | None:

@@ -79,10 +79,22 @@ def test_runs_are_written_for_questions_that_have_no_labels_yet(
 ):
     with workspace.staging():
         workspace.publish(history.of(history.questions.drop("accepted_id"), history.answers))
-    found = command("--models", "recent", *WINDOW, "--runs", tmp_path, "--json").json
+    options = ("--truth=accepted", "--runs", tmp_path, "--json")
+    found = command("--models", "recent", *WINDOW, *options).json
     assert (found["recent"]["questions"], found["recent"]["mrr"]) == (0, None)
     assert (tmp_path / "recent.trec").stat().st_size
-    assert "--truth any" in command("--models", "recent", *WINDOW).err
+    assert "try --truth any" in command("--models", "recent", *WINDOW, "--truth=accepted").err
+
+
+@pytest.mark.parametrize("window", [WINDOW, ()])
+def test_where_nothing_is_marked_any_reply_counts(command, workspace, history, window):
+    with workspace.staging():
+        workspace.publish(history.of(history.questions.drop("accepted_id"), history.answers))
+    usual, asked = (
+        command("--models=recent", *window, "--json", *t) for t in ([], ["--truth=any"])
+    )
+    assert usual.json == asked.json
+    assert ("any reply counts" in usual.err, "any reply counts" in asked.err) == (True, False)
 
 
 def test_the_table_can_be_written_too(command, tmp_path):
@@ -94,6 +106,8 @@ def test_the_table_can_be_written_too(command, tmp_path):
     ("arguments", "message"),
     [
         (["--models", "best"], "no router 'best'"),
+        (["--models", "runs/mine.trec"], "no run file runs/mine.trec"),
+        (["--refit", "hour"], "day, week, month"),
         (["--models", ","], "at least one"),
         (["--from", "last week"], "not a time"),
         (["--from", "2030-01-01"], "the history runs from"),

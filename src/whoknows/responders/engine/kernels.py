@@ -10,8 +10,8 @@ entity alone and are folded into its weight.
 import math
 
 import numpy as np
-from numba import njit
 
+from whoknows.jit.cache import cached_njit
 from whoknows.jit.simd import Width, lane, load, root, store, total, with_lane, zeros
 from whoknows.responders.data.entities import Array
 
@@ -22,7 +22,7 @@ MEAN_DECAY, SQUARE_DECAY = 0.8, 0.99
 #: that to a system's diagonal keeps it solvable when its lanes are nearly collinear.
 ROUNDING, ROUNDING_PER_TERM = 5e-4, 6e-8
 
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "arcp"})
+kernel = cached_njit(nogil=True, error_model="numpy", fastmath={"contract", "arcp"})
 
 
 @kernel
@@ -256,7 +256,7 @@ def adam_step(
         store(vectors, feature, old - move * rate)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached_njit(nogil=True, error_model="numpy")
 def redraw_latents(
     scores: Array,
     signs: Array,

@@ -4,7 +4,6 @@ import warnings
 from typing import Literal
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 from sklearn.decomposition import NMF
 from sklearn.exceptions import ConvergenceWarning
@@ -14,6 +13,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from whoknows.data.invitations import Role
+from whoknows.jit.cache import cached_njit
 from whoknows.jit.simd import Width, load, store, total, width, zeros
 from whoknows.responders.data.entities import Array
 from whoknows.responders.data.log import ROLES, Graph, Log
@@ -60,7 +60,7 @@ def deepwalk(graph: Graph, rng: np.random.Generator) -> dict[Role, Array]:
     return {"question": normalize(vectors[:questions]), "person": normalize(vectors[questions:])}
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@cached_njit(nogil=True, fastmath=True)
 def _skip_gram(
     walks: Array, noise: Array, rate: np.float32, vectors: Array, contexts: Array, size: Width
 ) -> None:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy import sparse
 
 from whoknows.data.invitations import Role
+from whoknows.jit.cache import cached_njit
 from whoknows.responders.data.entities import Array
 from whoknows.responders.data.log import OTHER, Pairs
 
@@ -78,7 +78,7 @@ def _parts(matrix: sparse.csr_array) -> tuple[Array, Array, Array]:
     )
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _add_up(
     starts: Array,
     columns: Array,
@@ -137,7 +137,7 @@ def _add_up(
             shared[holders[held]] = 0
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _floor(similar: Array, most: int) -> float:
     """Find by bisection the least similarity that is among the `most` largest nonzero ones."""
     count, reach = 0, 0.0

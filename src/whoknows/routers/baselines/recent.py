@@ -1,14 +1,14 @@
 """The baseline that is hard to beat: whoever has been answering lately."""
 
 import numpy as np
-from numba import njit
 from pydantic import Field
 
 from whoknows.data.posts import Question
 from whoknows.data.timeline import Timeline
 from whoknows.data.times import DAY, micros
 from whoknows.data.vocabulary import UNKNOWN
-from whoknows.routers.base import RUN_DEPTH, Run
+from whoknows.jit.cache import cached_njit
+from whoknows.routers.base import RUN_DEPTH, Run, empty_lists
 from whoknows.routers.batch import (
     Arrays,
     BatchRouter,
@@ -16,7 +16,6 @@ from whoknows.routers.batch import (
     Grid,
     Settings,
     best_of_rows,
-    empty_lists,
 )
 
 #: Fading stops here, which keeps the order when a question comes years after the last post.
@@ -37,6 +36,7 @@ class RecentRouter(BatchRouter):
 
     name = "recent"
     settings_type = RecentSettings
+    refit = None
 
     def grid(self) -> Grid:
         return {"half_life_days": (3.0, 7.0, 14.0, 30.0, 90.0)}
@@ -104,7 +104,7 @@ class RecentRouter(BatchRouter):
         return Run(rows, people, scores)
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _replay(
     levels: np.ndarray,
     leaders: np.ndarray,

@@ -7,7 +7,8 @@ from pydantic import NonNegativeInt
 from whoknows.data.posts import Question
 from whoknows.data.timeline import Timeline
 from whoknows.data.times import NEVER, micros
-from whoknows.routers.batch import Arrays, BatchRouter, Flags, Ranked, Settings, empty_lists
+from whoknows.routers.base import Ranked, empty_lists
+from whoknows.routers.batch import Arrays, BatchRouter, Flags, Settings
 
 
 class RandomSettings(Settings):

@@ -6,11 +6,11 @@ Each minimises, over the known cells, (s - u.t)^2 + regularisation * (|u|^2 + |t
 from typing import Literal
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy import sparse
 
 from whoknows.errors import WhoknowsError
+from whoknows.jit.cache import cached_njit
 
 Solver = Literal["als", "nmf", "sgd"]
 Matrix = NDArray[np.float64]
@@ -78,7 +78,7 @@ def nmf_epoch(
     return sums[0], sums[2]
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _nmf_sums(
     rows: np.ndarray,
     columns: np.ndarray,
@@ -118,7 +118,7 @@ def least_squares(matrix: sparse.csr_array, fixed: Matrix, regularisation: float
     return solved
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@cached_njit(nogil=True, error_model="numpy")
 def _solve_rows(
     starts: np.ndarray,
     columns: np.ndarray,
@@ -159,7 +159,7 @@ def _solve_rows(
             x[f] /= gram[f, f]
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def sgd_epoch(
     order: np.ndarray,
     rows: np.ndarray,

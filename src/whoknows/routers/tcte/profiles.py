@@ -11,13 +11,12 @@ from scipy import sparse
 from whoknows.data.posts import Question
 from whoknows.data.timeline import Timeline
 from whoknows.data.vocabulary import UNKNOWN
+from whoknows.routers.base import Ranked, empty_lists
 from whoknows.routers.batch import (
     Arrays,
     BatchRouter,
     Flags,
-    Ranked,
     best_of_rows,
-    empty_lists,
     plural,
     quoted,
 )
@@ -75,10 +74,10 @@ class ProfileRouter(BatchRouter):
             "overall": overall,
         }
 
-    def _evidence(self, timeline: Timeline) -> Arrays:
+    def _reason_arrays(self, timeline: Timeline) -> Arrays:
         counts = activity(timeline, self.arrays["subject_of"], whole=True).astype(np.int32)
         uses = np.bincount(timeline.tag_codes, minlength=len(timeline.tags))
-        return super()._evidence(timeline) | packed("counts", counts) | {"uses": uses}
+        return super()._reason_arrays(timeline) | packed("counts", counts) | {"uses": uses}
 
     def _shares(self, tagged: sparse.csr_array) -> sparse.csr_array:
         shares = subject_shares(tagged, self.arrays["subject_of"])
