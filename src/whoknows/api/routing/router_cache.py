@@ -23,7 +23,7 @@ _LAG_SHARE, _LEAST_LAG, _MOST_LAG = 0.005, 200, 50_000
 _QUICK_LAG = 50
 
 
-class Resident:
+class RouterCache:
     """Hands out the router as of the workspace's latest change. It is not thread-safe."""
 
     def __init__(self, workspace: Workspace) -> None:
@@ -33,6 +33,28 @@ class Resident:
         self._router: LiveRouter | None = None
         self._version = Version(-1, 0)
         self._setup: tuple[str | None, int] = (None, 0)
+
+    @property
+    def posts(self) -> int:
+        """How many posts the loaded router holds."""
+        if self._router is None:
+            return 0
+        return len(self._router.memory.question_ids) + len(self._router.memory.answer_ids)
+
+    def outdated(self) -> bool:
+        """Whether a router is loaded, and `current` would load or build another."""
+        return self._router is not None and (
+            self._router.memory.stale
+            or self.workspace.version().generation != self._version.generation
+            or self._setup != self._read_setup()
+        )
+
+    def as_loaded(self) -> LiveRouter:
+        """The loaded router with the latest posts, even if it is `outdated`."""
+        if self._router is None:
+            return self.current()
+        self._catch_up(self._router, self.workspace.version())
+        return self._router
 
     def if_ready(self) -> LiveRouter | None:
         """As `current`, or None if that would mean more than catching up on a few posts."""
@@ -70,7 +92,7 @@ class Resident:
         version, (generation, position) = self.workspace.version(), cached["version"]
         allowed = min(max(_LAG_SHARE * cached["posts"], _LEAST_LAG), _MOST_LAG)
         if version.generation == generation and version.position - position > allowed:
-            twin = Resident(self.workspace)
+            twin = RouterCache(self.workspace)
             twin._save(twin.current())
 
     def _catch_up(self, router: LiveRouter, version: Version) -> None:
@@ -136,3 +158,6 @@ class Resident:
         # Someone may have been erased in the meantime.
         if self.workspace.version().generation != self._version.generation:
             shutil.rmtree(self._cache, ignore_errors=True)
+
+
+Resident = RouterCache

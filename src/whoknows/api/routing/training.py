@@ -7,7 +7,7 @@ from typing import Any
 
 from whoknows import parallel
 from whoknows.api.routing.batch_cache import version_key
-from whoknows.api.routing.router_cache import Resident
+from whoknows.api.routing.router_cache import RouterCache
 from whoknows.data.timeline import Timeline
 from whoknows.errors import WhoknowsError
 from whoknows.evaluation.live_weights import EMBEDDINGS, configured, tune, weights_folder
@@ -83,6 +83,6 @@ def use_embeddings(
         model = encoder.canonical(model)
         encoder.encode(model, ["A model that cannot be loaded must not become the setting."])
     store.database.set(EMBEDDINGS, model)
-    Resident(store).current()
+    RouterCache(store).current()
     if model not in (None, Network.load(weights_folder(store)).embeddings):
         notice("The weights were trained with another model: run `whoknows train` to fit this one.")
