@@ -5,6 +5,7 @@ import pytest
 from tests.receivers import http_receiver, smtp_server
 from whoknows.data.posts import Question
 from whoknows.platforms.channels.base import Digest, DigestEntry, Invitee, Links, Message
+from whoknows.platforms.client import certificates
 
 
 @pytest.fixture
@@ -42,3 +43,15 @@ def digest(message):
         return Digest(key="d" * 32, person=message(address).people[0], entries=entries)
 
     return make
+
+
+@pytest.fixture
+def trust(monkeypatch):
+    """Makes TLS trust the authority in a file."""
+
+    def trust(path):
+        monkeypatch.setenv("SSL_CERT_FILE", str(path))
+        certificates.cache_clear()
+
+    yield trust
+    certificates.cache_clear()

@@ -1,5 +1,6 @@
 import re
 import threading
+from dataclasses import replace
 
 import pytest
 
@@ -223,3 +224,11 @@ def test_a_question_with_no_address_gets_the_operators_pattern_or_a_page_of_ours
     delivery = {"send": True, "channels": ["site"], "question_url": "https://x.test/t/{id}"}
     forum.configure({"delivery": delivery})
     assert address("a/b") == "https://x.test/t/a%2Fb"
+
+
+def test_someone_who_has_left_a_members_only_site_is_told_nothing(forum):
+    config = forum.dispatcher.config
+    config.link = replace(config.link, is_member=lambda contact: contact.id != "a")
+    forum.ask(), queue(forum, "q"), queue(forum, "q", "b", message="m")
+    forum.dispatcher.courier.deliver_due(wait=True)
+    assert (forum.told(), forum.invitation("a").note) == ("b", "no longer a member of the site")

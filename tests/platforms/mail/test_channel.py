@@ -99,7 +99,7 @@ def test_it_never_falls_back_from_tls_to_plain_text(mailbox, message):
 @pytest.mark.parametrize(
     ("security", "option"), [("starttls", "tls_context"), ("tls", "ssl_context")]
 )
-def test_tls_checks_the_certificate_and_logs_in(message, monkeypatch, security, option):
+def test_tls_checks_the_certificate_and_logs_in(message, monkeypatch, trust, security, option):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     logins = []
@@ -117,6 +117,6 @@ def test_tls_checks_the_certificate_and_logs_in(message, monkeypatch, security, 
         monkeypatch.setenv("WHOKNOWS_SMTP_PASSWORD", "open sesame")
         with pytest.raises(NotDelivered, match="CERTIFICATE_VERIFY_FAILED"):
             secure.send(message(ADA))
-        monkeypatch.setenv("SSL_CERT_FILE", certificate)
+        trust(certificate)
         secure.send(message(ADA))
     assert (logins, len(mailbox.mails)) == ([(b"me", b"open sesame")], 1)

@@ -18,14 +18,14 @@ ADA = "ada@example.org"
 
 
 @pytest.fixture
-def mailpit(tmp_path, monkeypatch):
+def mailpit(tmp_path, monkeypatch, trust):
     """Settings for the server, and a client of its API."""
     authority, smtp, web = trustme.CA(), free_port(), free_port()
     authority.cert_pem.write_to_path(tmp_path / "authority.pem")
     pair = authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem
     pair.write_to_path(tmp_path / "server.pem")
     (tmp_path / "logins").write_text("me:sesame\n")
-    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+    trust(tmp_path / "authority.pem")
     monkeypatch.setenv("WHOKNOWS_SMTP_PASSWORD", "sesame")
     options = f"""--smtp 127.0.0.1:{smtp} --listen 127.0.0.1:{web} --database mail.db --quiet
         --smtp-tls-cert server.pem --smtp-tls-key server.pem --smtp-require-starttls

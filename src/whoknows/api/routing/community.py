@@ -1,8 +1,6 @@
 """A workspace with its router kept warm, for any number of questions."""
 
-import threading
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,8 +9,8 @@ import polars as pl
 
 from whoknows.api.routing import frames
 from whoknows.api.routing.batch_cache import FittedRouters
-from whoknows.api.routing.router_cache import Resident
-from whoknows.data.posts import Answer, Question, Record, clean_tags, refuse_future
+from whoknows.api.routing.shared_router import SharedRouter
+from whoknows.data.posts import PUBLIC, Answer, Question, Record, clean_tags, refuse_future
 from whoknows.data.times import NEVER, TimeLike, from_micros, micros, utc
 from whoknows.data.vocabulary import UNKNOWN
 from whoknows.errors import WhoknowsError
@@ -26,21 +24,22 @@ from whoknows.store.people.directory import Directory
 from whoknows.store.workspace import Version, Workspace
 
 MOST_PEOPLE = 10_000
-#: About as long as another thread's query takes.
-_BRIEF_SECONDS = 0.003
 
 
 class Community:
     """Routes questions and takes in posts. It is thread-safe.
 
-    Every query first picks up what is new in the workspace, also from other processes.
+    Every query first picks up what is new in the workspace, also from other processes. With
+    `background`, queries do not wait while a large router is rebuilt after an import or a training.
     """
 
-    def __init__(self, workspace: Path | str = ".whoknows", *, create: bool = False) -> None:
+    def __init__(
+        self, workspace: Path | str = ".whoknows", *, create: bool = False, background: bool = False
+    ) -> None:
         self.workspace = Workspace(workspace, create=create)
-        self._resident, self._fitted = Resident(self.workspace), FittedRouters(self.workspace)
+        self._shared = SharedRouter(self.workspace, background=background)
+        self._fitted = FittedRouters(self.workspace)
         self._directory = Directory(self.workspace)
-        self._lock = threading.RLock()
         self._coverage: tuple[Version, pl.DataFrame] | None = None
 
     def route(
@@ -92,7 +91,7 @@ class Community:
         if at is not None:
             question = replace(question, created_at=utc(at))
         if _is_live(model) and (at is None or utc(at) > (self.newest() or utc(at))):
-            with self._live() as live:
+            with self._shared.borrowed() as live:
                 question, exclude, only = self._identified(question, exclude, only, live)
                 routing = live.route(question, k, exclude=exclude, only=only, reasons=reasons)
                 unnamed = _unnamed(live, routing)
@@ -106,15 +105,11 @@ class Community:
     def recommend_at_once(self, question: Question, k: int = 5) -> Routing | None:
         """As `recommend` with `live`, or None if the router is busy or has much to catch up on."""
         _check_count(k)
-        if not self._lock.acquire(timeout=_BRIEF_SECONDS):
-            return None
-        try:
-            if (live := self._resident.if_ready()) is None:
+        with self._shared.borrowed_if_ready() as live:
+            if live is None:
                 return None
             routing = live.route(self._identified(question, live=live)[0], k)
             unnamed = _unnamed(live, routing)
-        finally:
-            self._lock.release()
         return self._completed(routing, unnamed)
 
     def _identified(
@@ -145,9 +140,19 @@ class Community:
         known = self._directory.people([expert.id for expert in unnamed]) if unnamed else {}
         for expert in unnamed:
             expert.name = known[expert.id].name or known[expert.id].handle
+        if self._shared.behind:
+            self._withhold_what_is_gone(routing.people + routing.handoffs)
         if not routing.people:
             routing.notices.append("Nobody who could be asked has answered a question yet.")
         return routing
+
+    def _withhold_what_is_gone(self, people: list[Expert]) -> None:
+        """Drop the reasons that cite a thread which an import has deleted or restricted."""
+        cited = self.workspace.get_many("question", {key for one in people for key in one.cited})
+        public = {k for k, q in cited.items() if isinstance(q, Question) and q.visibility == PUBLIC}
+        for expert in people:
+            if not public.issuperset(expert.cited):
+                expert.reasons, expert.cited, expert.link = [], [], None
 
     def route_many(
         self, questions: object, *, k: int = 5, model: RouterLike = "live"
@@ -204,7 +209,7 @@ class Community:
             wanted += self._tags_of_topic(topic.strip().lower())
         elif not wanted:
             raise WhoknowsError("Name some tags or a topic.")
-        with self._live() as live:
+        with self._shared.borrowed() as live:
             for message in unknown_tag_notices(wanted, live.memory.tags):
                 notice(message)
             return lookups.experts(live.memory, wanted, k)
@@ -213,7 +218,7 @@ class Community:
         """The open public questions of the last `days` that a person is likeliest to answer."""
         _check_count(k)
         key = self._directory.identify(person)
-        with self._live() as live:
+        with self._shared.borrowed() as live:
             chances = dict(lookups.feed(live, key, k, min(days, 36_500)))
         found = self.workspace.get_many("question", chances)
         return frames.feed(
@@ -224,12 +229,12 @@ class Community:
         """The tags that a person has answered most on."""
         _check_count(k)
         key = self._directory.identify(person)
-        with self._live() as live:
+        with self._shared.borrowed() as live:
             return lookups.expertise(live.memory, key, k)
 
     def profile(self, person: str) -> Expert | None:
         """A person's name, number of answers and last post; None if they have never posted."""
-        with self._live() as live:
+        with self._shared.borrowed() as live:
             keys = self._identified(Question(), [person], live=live)[1]
             return lookups.profile(live.memory, keys[0]) if keys else None
 
@@ -251,23 +256,23 @@ class Community:
 
     def tag_notices(self, tags: str | Iterable[str]) -> list[str]:
         """A sentence for each of these tags that nobody has used, with its likely spellings."""
-        with self._live() as live:
+        with self._shared.borrowed() as live:
             return unknown_tag_notices(clean_tags(tags), live.memory.tags)
 
     def newest(self) -> datetime | None:
         """The time of the newest post."""
-        with self._live() as live:
+        with self._shared.borrowed() as live:
             return None if live.memory.newest == -NEVER else from_micros(live.memory.newest)
 
     def warm_up(self) -> None:
         """Do now what would slow the first questions: build or read the state, and compile."""
         self.recommend(Question(title="A first question"))
-        with self._live() as live:
+        with self._shared.borrowed() as live:
             live.warm_up()
 
     def checkpoint(self) -> None:
         """Save the router's state if many posts have arrived, so that the next start is quick."""
-        self._resident.checkpoint()
+        self._shared.checkpoint()
 
     def _tags_of_topic(self, tag: str) -> tuple[str, ...]:
         from whoknows.api.research.topics import find_topics
@@ -276,11 +281,6 @@ class Community:
             if tag in tags:
                 return tuple(tags)
         raise WhoknowsError(f"The tag {tag!r} belongs to no topic: see `whoknows topics`.")
-
-    @contextmanager
-    def _live(self) -> Iterator[LiveRouter]:
-        with self._lock:
-            yield self._resident.current()
 
 
 def _is_live(model: RouterLike) -> bool:

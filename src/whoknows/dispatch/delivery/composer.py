@@ -71,6 +71,9 @@ class Composer:
             return "not allowed"
         if (address := self._channel.address(record.contact)) is None:
             return "unreachable"
+        is_member = self._config.link.is_member
+        if is_member is not None and not is_member(record.contact):
+            return "no longer a member of the site"
         public_url = self._public_url
         invitee = Invitee(
             id=person,

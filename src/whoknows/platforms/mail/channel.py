@@ -16,6 +16,7 @@ from whoknows.platforms.channels.base import (
     NotDelivered,
     Refused,
 )
+from whoknows.platforms.client import certificates
 from whoknows.platforms.mail.letters import digest_mail, invitation_mail
 from whoknows.platforms.mail.settings import Email
 from whoknows.platforms.settings import required_secret
@@ -67,7 +68,7 @@ class EmailChannel(Channel):
             try:
                 smtp = on_failure.enter_context(closing(self._connect()))
                 if self._settings.security == "starttls":
-                    smtp.starttls(context=ssl.create_default_context())
+                    smtp.starttls(context=certificates())
                 smtp.ehlo_or_helo_if_needed()
                 if self._settings.username:
                     smtp.login(self._settings.username, _password())
@@ -88,8 +89,7 @@ class EmailChannel(Channel):
         host, port = self._settings.host or "", self._settings.port
         name = self._sender[1].rpartition("@")[2]
         if self._settings.security == "tls":
-            context = ssl.create_default_context()
-            return smtplib.SMTP_SSL(host, port, name, timeout=self._timeout, context=context)
+            return smtplib.SMTP_SSL(host, port, name, timeout=self._timeout, context=certificates())
         return smtplib.SMTP(host, port, name, timeout=self._timeout)
 
 
