@@ -2,8 +2,10 @@
 
 import json
 import re
-from collections.abc import Mapping
-from typing import Any
+import tomllib
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -11,6 +13,7 @@ from whoknows.errors import WhoknowsError
 
 #: A model under the key "model", and the settings that differ from its defaults.
 Spec = dict[str, Any]
+Model = TypeVar("Model")
 
 _BEFORE_A_SETTING = re.compile(r":(?=\s*\w+\s*=)")
 _COMMA_OUTSIDE_A_LIST = re.compile(r",(?![^\[]*\])")
@@ -22,6 +25,17 @@ def split_models(text: str) -> list[str]:
     return list(dict.fromkeys(filter(None, models)))
 
 
+def labelled(models: Iterable[Model], label: Callable[[Model], str]) -> dict[str, Model]:
+    """The distinct models by their labels. Those that share one are numbered, so none is lost."""
+    named: dict[str, Model] = {}
+    uses = Counter[str]()
+    for model in models:
+        if model not in named.values():
+            uses[name := label(model)] += 1
+            named[name if uses[name] == 1 else f"{name}#{uses[name]}"] = model
+    return named
+
+
 def parse_spec(text: str) -> Spec:
     """Read `name:key=value:key=value`. A name is made lower case, but `module:Class` is not."""
     model, *settings = (part.strip() for part in _BEFORE_A_SETTING.split(text))
@@ -29,14 +43,14 @@ def parse_spec(text: str) -> Spec:
 
 
 def parse_setting(text: str) -> tuple[str, Any]:
-    """Read `key=value`. The value is JSON, or else plain text."""
+    """Read `key=value`. The value is TOML, `null`, or else a word or words between commas."""
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
-        raise WhoknowsError(f"Write a setting as name=value, not {text!r}.")
+        raise WhoknowsError(f"Write a setting as NAME=VALUE, not {text!r}.")
     try:
-        return key, json.loads(value)
-    except (ValueError, RecursionError):
-        return key, value
+        return key, None if value == "null" else tomllib.loads(f"value = {value}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return key, split_models(value) if "," in value else value
 
 
 def format_spec(name: str, settings: Mapping[str, Any]) -> str:

@@ -27,7 +27,7 @@ def conversations(seed):
         mentions = draw.sample(PEOPLE, draw.choice([0, 1, 3]))
         return {"id": str(len(posts)), "author": author, "created_at": at, "mentions": mentions}
 
-    for _ in range(120):
+    for _ in range(200):
         asked = BEGAN + timedelta(days=draw.uniform(0, 300))
         posts.append(question := Question(**fields(asked)))
         for _ in range(draw.randrange(7)):

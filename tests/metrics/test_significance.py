@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.stats import binomtest
 
-from whoknows.metrics.significance import bootstrap_interval, wilcoxon
+from whoknows.metrics.significance import bootstrap_interval, wilcoxon, wilson_interval
 
 
 @pytest.mark.parametrize("size", [3, 10, 50, 51, 400])
@@ -35,3 +36,9 @@ def test_the_bootstrap_agrees_with_resampling_one_by_one(levels):
     tolerance = (expected.high - expected.low) / 15
     assert bootstrap_interval(values) == pytest.approx(tuple(expected), abs=tolerance)
     assert bootstrap_interval([0.5]) == (0.5, 0.5)
+
+
+@pytest.mark.parametrize(("hits", "count"), [(0, 12), (5, 12), (12, 12), (1, 1)])
+def test_wilsons_interval_is_scipys(hits, count):
+    expected = binomtest(hits, count).proportion_ci(method="wilson")
+    assert wilson_interval([1] * hits + [0] * (count - hits)) == pytest.approx(tuple(expected))

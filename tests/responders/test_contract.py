@@ -16,7 +16,7 @@ from whoknows.responders.registry import RESPONDERS, create
 
 TRAIN, TEST = held_out(planted())
 STRANGERS = pairs_of(("new", "1"), ("1", "new"), ("new", "new"), ("0", "0"))
-NEURAL = [name for name, entry in RESPONDERS.items() if entry.target.startswith("neural.")]
+NEURAL = [name for name, entry in RESPONDERS.items() if ".neural." in entry.target]
 #: Each fit of a network compiles it anew, so only those with the two kinds of batch are repeated.
 FITTED_ONCE = set(NEURAL) - {"autorec-person", "network"}
 QUICK = {"iterations": 20, "trees": 15, "folds": 2, "rounds": 2, "length": 2, "factors": 7}
@@ -73,6 +73,21 @@ def test_a_saved_model_predicts_known_and_new_pairs_alike_alone_or_together(name
     np.testing.assert_allclose(loaded.predict(pairs), together, atol=1e-6)
     np.testing.assert_allclose(loaded.predict(pairs[-4]), together[-4], atol=1e-5)
     assert loaded.predict(pairs.clear()).shape == (0,)
+
+
+@pytest.mark.parametrize("name", [name for name in RESPONDERS if name not in ("random", "vote")])
+def test_a_stranger_is_taken_to_be_average(name):
+    known = [str(number) for number in range(60)]
+    for pairs in ([(q, "new") for q in known], [("new", p) for p in known], [("new", "new")]):
+        mean = fitted(name).predict(pairs_of(*pairs)).mean()
+        assert mean == pytest.approx(TRAIN.rows["label"].mean(), abs=0.06)
+
+
+@pytest.mark.parametrize("name", ["logistic", "rank-svm", "asvd-bi", "fm", "xgboost", "stack"])
+def test_one_unlabelled_invitation_leaves_a_stranger_average(name):
+    pairs = pairs_of(*((str(number), f"new{number}") for number in range(60)))
+    chances = create(quick(name)).fit(Invitations.build(TRAIN.rows).expecting(pairs)).predict(pairs)
+    assert chances.mean() == pytest.approx(TRAIN.rows["label"].mean(), abs=0.06)
 
 
 @every

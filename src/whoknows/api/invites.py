@@ -1,7 +1,8 @@
 """Who will say yes: train, predict with and compare responders.
 
 `data` is a ByteCup or MovieLens folder, a table of invitations (a file, or a Polars or pandas
-frame), or an `Invitations`. A model is a name, a TOML file, or a dict of a name and settings.
+frame), or an `Invitations`. A model is a name or `module:Class`, with any `:key=value` settings, a
+TOML file, a dict of a name and settings, a class or an instance.
 """
 
 import os
@@ -17,20 +18,21 @@ from whoknows import parallel
 from whoknows.data.invitations import PAIR, Invitations
 from whoknows.errors import WhoknowsError
 from whoknows.evaluation.invitations import splits
-from whoknows.evaluation.invitations.comparison import CUTOFFS, Trial, compare
+from whoknows.evaluation.invitations.comparison import CUTOFFS, Holdout, compare
 from whoknows.progress import notice
 from whoknows.responders import saving
-from whoknows.responders.base import Responder, Spec
+from whoknows.responders.base import Responder
 from whoknows.responders.cache import PredictionCache
 from whoknows.responders.data.entities import incidence
-from whoknows.responders.registry import RESPONDERS, as_spec, create, explained
+from whoknows.responders.registry import ResponderLike, as_spec, create, responder_summaries
 from whoknows.sources.formats import libfm
 from whoknows.sources.io.tabular import Table
 from whoknows.sources.tables.invitations import read_invitations, read_pairs, read_side_table
+from whoknows.specs import Spec, labelled, settings_error, split_models
+from whoknows.store.layout import check_output
 
 Data = Table | Invitations
-Model = str | Path | Spec
-Models = str | Sequence[Model] | Mapping[str, Model]
+Models = ResponderLike | Sequence[ResponderLike] | Mapping[str, ResponderLike]
 
 DEFAULT_MODEL = "asvd-bi"
 DEFAULT_MODELS = ("tag-rate", "logistic", "svd++", "asvd-bi")
@@ -39,13 +41,13 @@ CURVE_MODELS = ("svd", "svd++", "svd#", "asvd", "asvd-bi")
 
 def list_responders() -> pl.DataFrame:
     """List the models by name."""
-    rows = [(name, entry.summary) for name, entry in RESPONDERS.items()]
+    rows = list(responder_summaries().items())
     return pl.DataFrame(rows, ["model", "summary"], orient="row")
 
 
 def train_responder(
     data: Data,
-    model: Model = DEFAULT_MODEL,
+    model: ResponderLike = DEFAULT_MODEL,
     *,
     questions: Table | None = None,
     people: Table | None = None,
@@ -58,7 +60,7 @@ def train_responder(
     responder = create(as_spec(model) | dict(settings or {}), seed)
     if (
         out is not None
-        and Path(out).exists()
+        and check_output(out, folder=True).exists()
         and any(Path(out).iterdir())
         and not saving.is_saved(out)
     ):
@@ -74,7 +76,7 @@ def train_responder(
 def predict_invitations(
     data: Data | Responder,
     pairs: Table,
-    model: Model | None = None,
+    model: ResponderLike | None = None,
     *,
     questions: Table | None = None,
     people: Table | None = None,
@@ -133,9 +135,9 @@ def evaluate_responders(
     if min(cutoffs) < 1:
         raise WhoknowsError("NDCG's cutoffs must be 1 or more.")
     specs = _specs(models, settings)
-    trials = _trials(data, questions, people, split, folds, seed)
+    holdouts = _holdouts(data, questions, people, split, folds, seed)
     with parallel.cluster(cluster):
-        return compare(trials, specs, seed, _cache(cache, workspace), tuple(cutoffs))
+        return compare(holdouts, specs, seed, _cache(cache, workspace), tuple(cutoffs))
 
 
 def learning_curves(
@@ -152,12 +154,12 @@ def learning_curves(
     from whoknows.evaluation.invitations import studies
 
     specs = _specs(models, settings)
-    return studies.curves(_trials(data, questions, people, split, None, seed)[0], specs, seed)
+    return studies.curves(_holdouts(data, questions, people, split, None, seed)[0], specs, seed)
 
 
 def ablate_features(
     data: Data,
-    model: Model = "svd#",
+    model: ResponderLike = "svd#",
     *,
     split: str = "row",
     folds: int | None = None,
@@ -172,8 +174,8 @@ def ablate_features(
     from whoknows.evaluation.invitations import studies
 
     spec = as_spec(model) | dict(settings or {})
-    trials = _trials(data, questions, people, split, folds, seed)
-    return studies.ablation(trials, spec, seed, _cache(cache, workspace))
+    holdouts = _holdouts(data, questions, people, split, folds, seed)
+    return studies.ablation(holdouts, spec, seed, _cache(cache, workspace))
 
 
 def redo_survey(
@@ -187,9 +189,9 @@ def redo_survey(
     """Measure every model on the standard split: the survey's figure 3 and table VI."""
     from whoknows.evaluation.invitations import studies
 
-    trial = _trials(data, None, None, "row", None, seed)[0]
+    holdout = _holdouts(data, None, None, "row", None, seed)[0]
     with parallel.cluster(cluster):
-        return studies.survey(trial, seed, _cache(cache, workspace))
+        return studies.survey(holdout, seed, _cache(cache, workspace))
 
 
 def predict_libfm(
@@ -207,7 +209,7 @@ def predict_libfm(
     try:
         options = Options(**settings or {})
     except ValidationError as error:
-        raise WhoknowsError(explained(error, "The factorisation machine", Options)) from error
+        raise settings_error(error, "The factorisation machine", Options) from error
     known, wanted = libfm.read_libfm(Path(train)), libfm.read_libfm(Path(test))
     # Features are renumbered, so that hashed ids cost no more than consecutive ones.
     used, columns = np.unique(np.append(known.features, wanted.features), return_inverse=True)
@@ -229,9 +231,9 @@ def predict_libfm(
 def _specs(models: Models, settings: Mapping[str, Any] | None) -> dict[str, Spec]:
     """Name each model for the table, and check them all before any data is read."""
     if isinstance(models, str):
-        models = [name.strip() for name in models.split(",") if name.strip()]
-    if not isinstance(models, Mapping):
-        models = {_label(model): model for model in models}
+        models = split_models(models)
+    if not isinstance(models, Mapping) or "model" in models:
+        models = labelled(models if isinstance(models, Sequence) else [models], _label)
     if not models:
         raise WhoknowsError("Name at least one model.")
     specs = {name: as_spec(model) | dict(settings or {}) for name, model in models.items()}
@@ -240,17 +242,19 @@ def _specs(models: Models, settings: Mapping[str, Any] | None) -> dict[str, Spec
     return specs
 
 
-def _label(model: Model) -> str:
+def _label(model: ResponderLike) -> str:
     if isinstance(model, dict):
         return " ".join(str(v) if key == "model" else f"{key}={v}" for key, v in model.items())
-    return str(model)
+    if isinstance(model, Responder):
+        return model.name
+    return model.__name__ if isinstance(model, type) else str(model)
 
 
-def _trials(
+def _holdouts(
     data: Data, questions: Table | None, people: Table | None, by: str, folds: int | None, seed: int
-) -> list[Trial]:
+) -> list[Holdout]:
     invitations = read_invitations(data, questions, people, times=by == "time")
-    return [Trial.of(part) for part in splits.split(invitations, by, folds, seed)]
+    return [Holdout.of(part) for part in splits.split(invitations, by, folds, seed)]
 
 
 def _cache(wanted: bool, workspace: Path | str) -> PredictionCache | None:

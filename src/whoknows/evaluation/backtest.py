@@ -1,7 +1,6 @@
 """A backtest of a workspace: the window, the routers as they stood before it, and their runs."""
 
 import os
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,7 +24,7 @@ from whoknows.routers.registry import (
     registered_name,
     router_label,
 )
-from whoknows.specs import split_models
+from whoknows.specs import labelled, split_models
 from whoknows.store.models import MANIFEST
 from whoknows.store.workspace import Workspace
 
@@ -48,22 +47,15 @@ def router_names(models: Contenders | None) -> dict[str, Contender]:
     else:
         listed = split_models(models) if isinstance(models, str) else models
         listed = DEFAULT_MODELS if listed is None else listed
-        named = _labelled(listed if isinstance(listed, Sequence) else [listed])
+        several = listed if isinstance(listed, Sequence) else [listed]
+        named = labelled(map(_contender, several), _label)
     if not named:
         raise WhoknowsError("Name at least one model.")
     return named
 
 
-def _labelled(models: Sequence[Contender]) -> dict[str, Contender]:
-    """Different contenders that have one name are numbered, so that none is lost."""
-    named: dict[str, Contender] = {}
-    uses = Counter[str]()
-    for model in map(_contender, models):
-        if model not in named.values():
-            label = model.stem if isinstance(model, Path) else router_label(model)
-            uses[label] += 1
-            named[label if uses[label] == 1 else f"{label}#{uses[label]}"] = model
-    return named
+def _label(model: Contender) -> str:
+    return model.stem if isinstance(model, Path) else router_label(model)
 
 
 def _contender(model: Contender) -> Contender:

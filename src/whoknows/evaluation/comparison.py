@@ -10,12 +10,27 @@ from numpy.typing import NDArray
 from whoknows.data.vocabulary import UNKNOWN
 from whoknows.evaluation.protocols import Trial
 from whoknows.metrics import ranks
-from whoknows.metrics.significance import bootstrap_interval, wilcoxon
+from whoknows.metrics.significance import bootstrap_interval, wilcoxon, wilson_interval
 from whoknows.routers.base import Run
 
 #: The p-value under which a difference is called significant, as in the TCTE-QR paper.
 SIGNIFICANCE = 0.01
 CUTOFFS = (1, 3, 5, 10)
+#: What each figure of `compare` means, for a reader who is no researcher.
+MEANINGS = {
+    "questions": "How many questions had a right person to find.",
+    "mrr": "The average of 1 / the place of the first right person: 1 is always first, 0 never.",
+    "p@1": "The share of questions whose first suggestion was a right person.",
+    **{
+        f"p@{k}": f"The share of questions with a right person among the first {k}."
+        for k in CUTOFFS[1:]
+    },
+    "ndcg@10": "How near the first ten came to the best possible order, from 0 to 1.",
+    "coverage": "Of the people who answered, the share who were ever among the first ten.",
+    "ece@5": "How far the stated chances were from what happened, on average. Lower is better.",
+    "kept": "The share of the questions with a right person that were scored.",
+    "saw_future": "Whether a router from another package was found to use later posts.",
+}
 
 Measures = dict[str, NDArray[np.float64]]
 
@@ -49,7 +64,8 @@ def compare(trial: Trial, runs: Mapping[str, Run]) -> pl.DataFrame:
         row["coverage"] = ranks.coverage(runs[name].people[:, :10], trial.replies.person)
         row |= {"ece@5": _calibration(trial, runs[name]), "kept": trial.kept}
         for metric, series in values.items():
-            row[f"{metric}_low"], row[f"{metric}_high"] = bootstrap_interval(series)
+            interval = wilson_interval if metric.startswith("p@") else bootstrap_interval
+            row[f"{metric}_low"], row[f"{metric}_high"] = interval(series)
         rows.append(row | verdicts[name] | {"saw_future": runs[name].saw_future})
     types = {"ece@5": pl.Float64(), "p_value": pl.Float64(), "beats": pl.List(pl.String)}
     types["saw_future"] = pl.Boolean()

@@ -28,12 +28,12 @@ def width(size: int) -> Width:
     return (0,) * size
 
 
-class Lanes(types.Type):
+class FloatVector(types.Type):
     """Numba's type for such a vector."""
 
     def __init__(self, size: int) -> None:
         self.size = size
-        super().__init__(f"Lanes{size}")
+        super().__init__(f"VectorType{size}")
 
     @property
     def llvm(self) -> Any:
@@ -41,22 +41,22 @@ class Lanes(types.Type):
         return ir.VectorType(ir.FloatType(), self.size)
 
 
-@register_model(Lanes)
+@register_model(FloatVector)
 class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Lanes) -> None:
+    def __init__(self, manager: Any, kind: FloatVector) -> None:
         super().__init__(manager, kind, kind.llvm)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any, kind: Lanes) -> Any:
+def _address(context: Any, builder: Any, signature: Any, values: Any, kind: FloatVector) -> Any:
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     row = context.cast(builder, values[1], signature.args[1], types.intp)
     start = builder.gep(data, [builder.mul(row, row.type(kind.size))])
     return builder.bitcast(start, kind.llvm.as_pointer())
 
 
-def _spread(context: Any, builder: Any, value: Any, source: Any, kind: Lanes) -> Any:
-    """Return a vector as it is, or a number copied into every lane."""
-    if isinstance(source, Lanes):
+def _spread(context: Any, builder: Any, value: Any, source: Any, kind: FloatVector) -> Any:
+    """Return a vector as it is, or a number copied into every element."""
+    if isinstance(source, FloatVector):
         return value
     number = context.cast(builder, value, source, types.float32)
     first = builder.insert_element(kind.llvm(None), number, _INDEX(0))
@@ -70,7 +70,7 @@ def _is_table(array: Any) -> bool:
 @intrinsic
 def load(typing: Any, array: Any, row: Any, size: Any) -> Any:
     """Read one row of a contiguous float32 array whose rows have the given width."""
-    kind = Lanes(len(size))
+    kind = FloatVector(len(size))
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, signature, values, kind), align=4)
@@ -91,18 +91,18 @@ def store(typing: Any, array: Any, row: Any, vector: Any) -> Any:
 @intrinsic
 def zeros(typing: Any, size: Any) -> Any:
     """Return a vector of zeros."""
-    kind = Lanes(len(size))
+    kind = FloatVector(len(size))
     return kind(size), lambda *_: kind.llvm(None)
 
 
 @intrinsic
-def lane(typing: Any, vector: Any, place: Any) -> Any:
+def element(typing: Any, vector: Any, place: Any) -> Any:
     """Return one element."""
     return types.float32(vector, types.intp), lambda _, builder, __, v: builder.extract_element(*v)
 
 
 @intrinsic
-def with_lane(typing: Any, vector: Any, place: Any, value: Any) -> Any:
+def with_element(typing: Any, vector: Any, place: Any, value: Any) -> Any:
     """Return the vector with one element replaced."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -139,10 +139,10 @@ def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
 
     @type_callable(operation)
     def infer(context: Any) -> Any:
-        return lambda left, right: left if isinstance(left, Lanes) else None
+        return lambda left, right: left if isinstance(left, FloatVector) else None
 
-    @lower_builtin(operation, Lanes, Lanes)
-    @lower_builtin(operation, Lanes, types.Number)
+    @lower_builtin(operation, FloatVector, FloatVector)
+    @lower_builtin(operation, FloatVector, types.Number)
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         left, right = signature.args
         other = _spread(context, builder, values[1], right, left)

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 _RESAMPLES = 2_000
 _EXACT_UP_TO = 50
@@ -25,6 +25,17 @@ def bootstrap_interval(
     )
     low, high = np.quantile(means / size, [(1 - confidence) / 2, (1 + confidence) / 2])
     return float(low), float(high)
+
+
+def wilson_interval(hits: ArrayLike, confidence: float = 0.95) -> tuple[float, float]:
+    """Wilson's interval for the share of ones. Unlike a bootstrap's, it has a width at 0 and 1.
+
+    With p the share and r = z^2 / n, it is (p + r / 2 +- sqrt(r p (1 - p) + r^2 / 4)) / (1 + r).
+    """
+    values = np.asarray(hits, np.float64)
+    share, ratio = float(values.mean()), float(ndtri((1 + confidence) / 2)) ** 2 / len(values)
+    centre, spread = share + ratio / 2, (ratio * share * (1 - share) + ratio**2 / 4) ** 0.5
+    return max((centre - spread) / (1 + ratio), 0.0), min((centre + spread) / (1 + ratio), 1.0)
 
 
 def wilcoxon(first: ArrayLike, second: ArrayLike, *, higher: bool = False) -> float:

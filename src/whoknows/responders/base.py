@@ -2,20 +2,21 @@
 
 import time
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import polars as pl
 from pydantic import BaseModel, ConfigDict
 
-from whoknows.data.invitations import Invitations
+from whoknows.data.invitations import Invitations, Role
 from whoknows.errors import WhoknowsError
 from whoknows.responders.cache import PredictionCache, Remembered
 from whoknows.responders.data.entities import Array
-from whoknows.responders.data.log import Log, Pairs
+from whoknows.responders.data.log import OTHER, ROLES, Log, Pairs
+from whoknows.specs import Spec
 
-#: A responder's name under "model", and the settings that differ from its defaults.
-Spec = dict[str, Any]
+#: How many known people, or questions, stand in for one about whom nothing is known.
+_STAND_INS = 32
 
 
 class Settings(BaseModel):
@@ -36,9 +37,9 @@ class Responder(ABC):
 
     settings_type: ClassVar[type[Settings]] = Settings
 
-    def __init__(self, name: str, settings: Settings, seed: int = 0) -> None:
-        self.name = name
-        self.settings = settings
+    def __init__(self, name: str = "", settings: Settings | None = None, seed: int = 0) -> None:
+        self.name = name or type(self).__name__
+        self.settings = settings or self.settings_type()
         self.seed = seed
         self.arrays: dict[str, Array] = {}
         self.members: list[Responder] = []
@@ -113,12 +114,39 @@ class Responder(ABC):
             chances, new = log.recall(self._remembered.predictions, pairs)
         if new.any():
             self._catch_up()
-            chances[new] = self._predict(pairs.select(new))
+            chances[new] = self._predict_or_average(pairs.select(new))
         if not np.isfinite(chances).all():
             raise diverged(self.name)
         if self.settings.answers_once:
             chances[log.answered(pairs)] = 0.0
         return chances.clip(0.0, 1.0)
+
+    def _predict_or_average(self, pairs: Pairs) -> Array:
+        """Predict, but never from the blanks of a stranger, which few models were trained on."""
+        strange = {role: self._strangers(role, pairs) for role in ROLES}
+        chances = np.full(len(pairs), self.log.rate)
+        if (known := ~strange["question"] & ~strange["person"]).any():
+            chances[known] = self._predict(pairs.select(known))
+        for role in ROLES:
+            if (rows := strange[role] & ~strange[OTHER[role]]).any():
+                chances[rows] = self._average_over(role, pairs.select(rows))
+        return chances
+
+    def _strangers(self, role: Role, pairs: Pairs) -> Array:
+        """Mark the pairs whose question, or person, has neither a label nor a side feature."""
+        return self.log.unlabelled(role, pairs) & ~pairs.entities[role].described[pairs.of(role)]
+
+    def _average_over(self, role: Role, pairs: Pairs) -> Array:
+        """Return each pair's mean prediction with typical known entities in place of its `role`."""
+        counterparts, place = np.unique(pairs.of(OTHER[role]), return_inverse=True)
+        stand_ins = self.log.typical(role, _STAND_INS)
+        numbers = {
+            role: np.tile(stand_ins, len(counterparts)),
+            OTHER[role]: np.repeat(counterparts, _STAND_INS),
+        }
+        copies = np.ones(len(numbers[role]), np.int32)
+        every = Pairs(numbers["question"], numbers["person"], copies, pairs.entities)
+        return self._predict(every).reshape(-1, _STAND_INS).mean(axis=1)[place]
 
     @property
     def all_borrowed_seconds(self) -> float:

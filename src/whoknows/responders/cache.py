@@ -6,13 +6,20 @@ import os
 import tempfile
 import zipfile
 from dataclasses import dataclass
-from importlib.metadata import version
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from whoknows.responders.data.entities import Array
+
+
+@cache
+def _code_digest() -> str:
+    """A digest of the responders' source, so that no change to a model meets its old results."""
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,7 @@ class PredictionCache:
     folder: Path
 
     def _path(self, key: Any) -> Path:
-        text = json.dumps([version("whoknows"), key], sort_keys=True)
+        text = json.dumps([_code_digest(), key], sort_keys=True)
         return self.folder / f"{hashlib.sha256(text.encode()).hexdigest()[:32]}.npz"
 
     def get(self, key: Any) -> Remembered | None:

@@ -1,5 +1,6 @@
 """Saving a fitted responder, with its members and its log, as arrays and JSON."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,8 @@ from whoknows.errors import WhoknowsError
 from whoknows.responders.base import Responder
 from whoknows.responders.data.entities import Array
 from whoknows.responders.data.log import Log, unpack_graph
-from whoknows.responders.registry import create
+from whoknows.responders.registry import as_spec, create, models_in
+from whoknows.specs import Spec
 from whoknows.store.models import load_manifest, load_model, save_model
 
 KIND = "responder"
@@ -30,7 +32,7 @@ def save(responder: Responder, folder: Path | str) -> None:
             for place, member in enumerate(model.members)
         ]
         return {
-            "spec": model.spec,
+            "spec": model.spec | {"model": as_spec(model)["model"]},
             "seed": model.seed,
             "rows": {name: f"{path}.rows.{name}" for name in rows},
             "arrays": {name: f"{path}.{name}" for name in model.arrays},
@@ -67,6 +69,7 @@ def load(folder: Path | str) -> Responder:
         return {name: arrays[place] for name, place in places.items()}
 
     def rebuild(entry: dict[str, Any], parent: Log) -> Responder:
+        _refuse_imports(entry["spec"], folder)
         log = replace(parent, **stored(entry["rows"])) if entry["rows"] else parent
         learned: dict[str, Array] = stored(entry["arrays"])
         model = create(entry["spec"], entry["seed"])
@@ -82,3 +85,14 @@ def load(folder: Path | str) -> Responder:
         **stored(top["rows"]),
     )
     return rebuild(top, whole)
+
+
+def _refuse_imports(spec: Spec, folder: Path | str) -> None:
+    """Like a pickle, a manifest that could name any module could run any code."""
+    for name in models_in(spec):
+        module, colon, _ = name.partition(":")
+        if colon and module not in sys.modules:
+            raise WhoknowsError(
+                f"The model in {folder} needs {name}: import that module before loading it, "
+                "or install the class as an entry point and train it under that name."
+            )

@@ -41,6 +41,7 @@ class Expert:
     last_active: datetime | None = None
     link: str | None = None  #: the address of the thread that the first reason cites
     cited: list[str] = field(default_factory=list)  #: the ids of the threads that the reasons cite
+    handoff_probability: float | None = None  #: that someone calls them in, and they come
 
 
 @dataclass(slots=True)

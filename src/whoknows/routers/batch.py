@@ -40,7 +40,7 @@ Flags = NDArray[np.bool_]
 _LARGE, _large_fit = 5_000_000, threading.Lock()
 
 
-class Settings(BaseModel):
+class RouterSettings(BaseModel):
     """A router's hyperparameters."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
@@ -54,7 +54,7 @@ class BatchRouter(Router):
     `_score` and `_rank`.
     """
 
-    settings_type: ClassVar[type[Settings]] = Settings
+    settings_type: ClassVar[type[RouterSettings]] = RouterSettings
 
     def __init__(self, **settings: Any) -> None:
         try:

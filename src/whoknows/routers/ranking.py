@@ -1,15 +1,13 @@
 """From scores to a list of people. Models only score; filtering and ties are settled here."""
 
-import difflib
 from collections.abc import Collection, Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
+from whoknows.data.spelling import did_you_mean
 from whoknows.data.vocabulary import UNKNOWN, Vocabulary
 from whoknows.jit.cache import cached_njit
-
-_SUGGESTIONS = 3
 
 
 @cached_njit(nogil=True)
@@ -67,16 +65,4 @@ def choose(
 def unknown_tag_notices(labels: Iterable[str], tags: Vocabulary) -> list[str]:
     """One notice for each tag that the community has never used, with its likely spellings."""
     unknown = [label for label in labels if tags.code(label) == UNKNOWN]
-    if not unknown:
-        return []
-    # Comparing with all of a large site's tags would take a second, and typing seldom goes wrong
-    # at both ends of a word.
-    names, notices = tags.series(), []
-    for place, label in enumerate(unknown):
-        guesses = []
-        if place < _SUGGESTIONS:
-            near = names.filter(names.str.starts_with(label[:2]) | names.str.ends_with(label[-3:]))
-            guesses = difflib.get_close_matches(label, near.to_list(), _SUGGESTIONS)
-        hint = f" Did you mean {' or '.join(map(repr, guesses))}?" if guesses else ""
-        notices.append(f"The tag {label!r} is unknown here.{hint}")
-    return notices
+    return did_you_mean(unknown, tags.series()) if unknown else []

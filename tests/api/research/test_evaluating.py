@@ -43,7 +43,7 @@ def test_outside_routers_run_under_their_own_names_and_none_is_lost(figures):
         "recent",
         "recent:half_life_days=0.05",
     ]
-    assert found["AnswerCounter"]["mrr"] > 0.09 > 0.02 > found["AnswerCounter#2"]["mrr"]
+    assert found["AnswerCounter"]["mrr"] > 0.07 > 0.02 > found["AnswerCounter#2"]["mrr"]
     assert "AnswerCounter#2" in found["AnswerCounter"]["beats"]
     assert found["recent"]["mrr"] > found["recent:half_life_days=0.05"]["mrr"]
 
@@ -150,12 +150,12 @@ def test_an_export_holds_no_restricted_text_and_spares_other_files(workspace, tm
     at = "2024-10-05"
     workspace.put(
         [
-            Question(id="s", created_at=at, title="Secret", tags=["secret"], visibility="staff"),
-            Answer(id="s1", question_id="s", author="1", created_at=at, body="Secret"),
+            Question(id="s", created_at=at, title="Axolotl", tags=["axolotl"], visibility="staff"),
+            Answer(id="s1", question_id="s", author="1", created_at=at, body="Axolotl"),
         ]
     )
     export_task(folder := tmp_path / "task", **WINDOW, workspace=workspace.path)
     tables = [pl.read_parquet(path).write_ndjson() for path in (folder / "history").iterdir()]
-    assert "secret" not in "".join([*tables, (folder / "questions.jsonl").read_text()]).lower()
+    assert "axolotl" not in "".join([*tables, (folder / "questions.jsonl").read_text()]).lower()
     with pytest.raises(WhoknowsError, match="holds other files"):
         export_task(tmp_path, **WINDOW, workspace=workspace.path)

@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse, stats
 
 from whoknows.responders.engine import kernels
-from whoknows.responders.engine.design import Block, Design, Group, scores
+from whoknows.responders.engine.design import Block, Design, FeatureGroup, scores
 from whoknows.responders.engine.machine import Machine
 from whoknows.responders.engine.objective import Latents, Objective
 from whoknows.responders.engine.options import Options
@@ -17,7 +17,7 @@ from whoknows.responders.engine.sweeps import gibbs
 def problem(within, rows=60):
     rng = np.random.default_rng(0)
     matrices = [rng.normal(size=(6, 4)) * (rng.random((6, 4)) < 0.7) for _ in range(2)]
-    design = Design([Block([Group("g", sparse.csr_array(m))], within) for m in matrices])
+    design = Design([Block([FeatureGroup("g", sparse.csr_array(m))], within) for m in matrices])
     left, right = rng.integers(6, size=(2, rows))
     flat = np.hstack([matrices[0][left], matrices[1][right]])
     return design, design.members(left, right), flat, rng
@@ -78,7 +78,9 @@ def test_als_and_sgd_end_where_the_penalised_loss_is_flat(solver, task, within):
 def test_gibbs_samples_the_posterior_that_quadrature_gives():
     """One probit weight and one product of factors, each under its half-normal hierarchy."""
     one = sparse.csr_array(np.ones((1, 1)))
-    design = Design([Block([Group("a", one)]), Block([Group("b", one, linear=False)])])
+    design = Design(
+        [Block([FeatureGroup("a", one)]), Block([FeatureGroup("b", one, linear=False)])]
+    )
     labels = np.array([1, 1, 1, 1, 1, 1, 1, 0], dtype=np.float32)
     members, rng = design.members(*np.zeros((2, 8), int)), np.random.default_rng(0)
     parameters = design.start(Options(factors=1), rng)
@@ -99,9 +101,9 @@ def test_gibbs_samples_the_posterior_that_quadrature_gives():
 
 
 def test_mcmc_survives_dense_features_whose_lanes_are_collinear():
-    """Float32 sums over many entities lose the small differences between such lanes."""
+    """Float32 sums over many entities lose the small differences between such components."""
     rng, rows = np.random.default_rng(0), 20_000
-    constant = Group("constant", sparse.csr_array(np.full((rows, 1), 30.1)))
+    constant = FeatureGroup("constant", sparse.csr_array(np.full((rows, 1), 30.1)))
     design = Design([Block([constant]), Block([constant])])
     members, labels = design.members(*[np.arange(rows)] * 2), (rng.random(rows) < 0.2) * 1.0
     machine = Machine(Options(iterations=40, initial_spread=0.01), "classification", {})

@@ -88,7 +88,7 @@ def test_random_lists_differ_by_question_and_by_seed(timeline):
 
 @pytest.mark.parametrize("settings", [{"factor": 3}, {"factors": 0}, {"window": "year"}])
 def test_a_bad_setting_is_named(settings):
-    with pytest.raises(WhoknowsError, match=f"Bad setting '{next(iter(settings))}'"):
+    with pytest.raises(WhoknowsError, match=rf"^tcte-qr\b[^.]*\b{next(iter(settings))}\b"):
         create_router("tcte-qr", **settings)
 
 

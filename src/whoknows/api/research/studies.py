@@ -81,11 +81,11 @@ def _run(
 ) -> Studies:
     one_of("solver", solver, get_args(Solver))
     since, start, until = (None if time is None else micros(time) for time in dates)
-    setup = plan_setup(
+    plan = plan_setup(
         store.history(), since, start, until, truth=truth, solver=solver, last_quarter=last_quarter
     )
     with parallel.cluster(cluster):
-        return run_studies(setup, set([only] if isinstance(only, str) else only) or set(TITLES))
+        return run_studies(plan, set([only] if isinstance(only, str) else only) or set(TITLES))
 
 
 def _written(found: Studies, folder: Path | str | None) -> Studies:

@@ -1,6 +1,5 @@
 """The `invites` commands."""
 
-import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,10 +10,8 @@ from whoknows.cli.options import (
     ClusterOption,
     JsonOption,
     WorkspaceOption,
-    comma_list,
 )
 from whoknows.cli.output import print_json, print_table
-from whoknows.errors import WhoknowsError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -296,17 +293,9 @@ def libfm(
 
 
 def _settings(changes: list[str] | None) -> dict[str, Any]:
-    """Read each NAME=VALUE. A value is TOML, or else a word, or words separated by commas."""
-    settings = {}
-    for change in changes or []:
-        name, equals, value = (part.strip() for part in change.partition("="))
-        if not equals:
-            raise WhoknowsError(f"Write a setting as NAME=VALUE, not {change!r}.")
-        try:
-            settings[name] = tomllib.loads(f"value = {value}")["value"]
-        except tomllib.TOMLDecodeError:
-            settings[name] = comma_list(value) if "," in value else value
-    return settings
+    from whoknows.specs import parse_setting
+
+    return dict(map(parse_setting, changes or []))
 
 
 def _show(table: "pl.DataFrame", as_json: bool, keyed: bool = True) -> None:

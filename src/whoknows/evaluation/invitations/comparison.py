@@ -14,17 +14,17 @@ from whoknows.metrics.pointwise import auc, log_loss, rmse
 from whoknows.metrics.significance import wilcoxon
 from whoknows.parallel import parallel_map
 from whoknows.progress import notice
-from whoknows.responders.base import Spec
 from whoknows.responders.cache import PredictionCache
 from whoknows.responders.data.entities import Array
 from whoknows.responders.data.log import Log, Pairs
 from whoknows.responders.registry import create
+from whoknows.specs import Spec
 
 CUTOFFS = (5, 10)
 
 
 @dataclass(frozen=True)
-class Trial:
+class Holdout:
     """A split, encoded once for all the models."""
 
     log: Log
@@ -32,7 +32,7 @@ class Trial:
     labels: Array
 
     @classmethod
-    def of(cls, split: Split) -> "Trial":
+    def of(cls, split: Split) -> "Holdout":
         """Encode a split. The held-out labels never reach the log."""
         log = Log.encode(split.train)
         return cls(log, log.ask(split.test, None, None), split.test["label"].to_numpy())
@@ -56,13 +56,13 @@ class Trial:
 
 
 def compare(
-    trials: list[Trial],
+    holdouts: list[Holdout],
     models: Mapping[str, Spec],
     seed: int = 0,
     cache: PredictionCache | None = None,
     cutoffs: tuple[int, ...] = CUTOFFS,
 ) -> pl.DataFrame:
-    """Return a row for each model: its mean figures over the trials, and its CPU seconds for one.
+    """Return a row for each model: its mean figures over the holdouts, and its CPU seconds for one.
 
     `p_value` is a paired Wilcoxon test, over the lists, against the best ByteCup score. Work that
     the cache saved counts at what it first cost.
@@ -72,13 +72,15 @@ def compare(
     rows, by_list = [], []
     for name, spec in models.items():
         started, run = time.process_time(), partial(_run, spec, seed, cache)
-        # A lone trial stays outside the map, so that an ensemble's members can use it.
-        results = parallel_map(run, trials) if len(trials) > 1 else [run(trials[0])]
+        # A lone holdout stays outside the map, so that an ensemble's members can use it.
+        results = parallel_map(run, holdouts) if len(holdouts) > 1 else [run(holdouts[0])]
         seconds = time.process_time() - started + sum(borrowed for _, borrowed in results)
-        scored = [(trial, chances) for trial, (chances, _) in zip(trials, results, strict=True)]
-        figures = pl.DataFrame([trial.measure(chances, cutoffs) for trial, chances in scored])
+        scored = [
+            (holdout, chances) for holdout, (chances, _) in zip(holdouts, results, strict=True)
+        ]
+        figures = pl.DataFrame([holdout.measure(chances, cutoffs) for holdout, chances in scored])
         means = figures.cast(pl.Float64).mean().row(0, named=True)
-        rows.append({"model": name, **means, "seconds": seconds / len(trials)})
+        rows.append({"model": name, **means, "seconds": seconds / len(holdouts)})
         by_list.append(np.concatenate([bytecup_scores(t.lists, t.labels, c) for t, c in scored]))
         if len(models) > 1:
             notice(f"{name}: {means['bytecup']:.4f}")
@@ -87,6 +89,8 @@ def compare(
     return pl.DataFrame(rows).with_columns(p_value=pl.Series(p_values, dtype=pl.Float64))
 
 
-def _run(spec: Spec, seed: int, cache: PredictionCache | None, trial: Trial) -> tuple[Array, float]:
-    model = create(spec, seed, cache).fit_log(trial.log)
-    return model.predict_pairs(trial.pairs), model.all_borrowed_seconds
+def _run(
+    spec: Spec, seed: int, cache: PredictionCache | None, holdout: Holdout
+) -> tuple[Array, float]:
+    model = create(spec, seed, cache).fit_log(holdout.log)
+    return model.predict_pairs(holdout.pairs), model.all_borrowed_seconds

@@ -7,22 +7,22 @@ import numpy as np
 import polars as pl
 
 from whoknows.errors import WhoknowsError
-from whoknows.evaluation.invitations.comparison import Trial, compare
+from whoknows.evaluation.invitations.comparison import Holdout, compare
 from whoknows.evaluation.invitations.published import FINAL_SCORES, LOCAL_SCORES, TABLE_II
 from whoknows.metrics.ndcg import bytecup_score
 from whoknows.progress import notice
-from whoknows.responders.base import Spec
 from whoknows.responders.cache import PredictionCache
 from whoknows.responders.features.side import Feature, feature_matrix, role_of
 from whoknows.responders.models.factorisation import Factorisation
 from whoknows.responders.registry import RESPONDERS, create
+from whoknows.specs import Spec
 
 _CURVE_POINTS = 20
 
 
-def survey(trial: Trial, seed: int, cache: PredictionCache | None) -> pl.DataFrame:
+def survey(holdout: Holdout, seed: int, cache: PredictionCache | None) -> pl.DataFrame:
     """Measure every model that can run here, beside the score that the survey gives it."""
-    words = len(trial.log.entities["question"].tokens["words"].vocabulary)
+    words = len(holdout.log.entities["question"].tokens["words"].vocabulary)
     models, ensembles = {}, []
     for name, entry in RESPONDERS.items():
         try:
@@ -36,19 +36,19 @@ def survey(trial: Trial, seed: int, cache: PredictionCache | None) -> pl.DataFra
         models[name] = {"model": name}
         ensembles.append(entry.target.startswith("ensembles."))
     published = [(LOCAL_SCORES | FINAL_SCORES).get(name) for name in models]
-    return compare([trial], models, seed, cache).with_columns(
+    return compare([holdout], models, seed, cache).with_columns(
         ensemble=pl.Series(ensembles), survey=pl.Series(published, dtype=pl.Float64)
     )
 
 
 def ablation(
-    trials: list[Trial], spec: Spec, seed: int, cache: PredictionCache | None
+    holdouts: list[Holdout], spec: Spec, seed: int, cache: PredictionCache | None
 ) -> pl.DataFrame:
     """Switch each feature in turn: off if the model has it, and otherwise on.
 
     `effect` is the score with the feature less the score without it.
     """
-    model, log = create(spec, seed), trials[0].log
+    model, log = create(spec, seed), holdouts[0].log
     own = getattr(model.settings, "features", None)
     if own is None:
         raise WhoknowsError(f"{model.name} has no features to switch: try svd# or logistic.")
@@ -61,7 +61,7 @@ def ablation(
         feature: spec | {"features": [f for f in (*own, feature) if (f == feature) != (f in own)]}
         for feature in present
     }
-    table = compare(trials, {"unchanged": spec, **switched}, seed, cache)
+    table = compare(holdouts, {"unchanged": spec, **switched}, seed, cache)
     signs = pl.Series([None, *(-1 if feature in own else 1 for feature in present)])
     labels = [TABLE_II.get(feature, (None, None)) for feature in present]
     return table.select(
@@ -74,7 +74,7 @@ def ablation(
     )
 
 
-def curves(trial: Trial, models: Mapping[str, Spec], seed: int) -> pl.DataFrame:
+def curves(holdout: Holdout, models: Mapping[str, Spec], seed: int) -> pl.DataFrame:
     """Return the training and test ByteCup scores of factorisation models as they train."""
     machines = {}
     for name, spec in models.items():
@@ -82,12 +82,12 @@ def curves(trial: Trial, models: Mapping[str, Spec], seed: int) -> pl.DataFrame:
         if not isinstance(model, Factorisation):
             raise WhoknowsError(f"{name} has no learning curve: choose a factorisation model.")
         machines[name] = model
-    log, rows = trial.log, []
+    log, rows = holdout.log, []
     for name, model in machines.items():
         points = set(np.geomspace(1, model.settings.iterations, _CURVE_POINTS).round())
-        for iteration, (seen, unseen) in enumerate(model.trace(log, trial.pairs), 1):
+        for iteration, (seen, unseen) in enumerate(model.trace(log, holdout.pairs), 1):
             if iteration in points:
                 train = bytecup_score(log.lists, log.label, seen)
-                test = bytecup_score(trial.lists, trial.labels, unseen)
+                test = bytecup_score(holdout.lists, holdout.labels, unseen)
                 rows.append({"model": name, "iteration": iteration, "train": train, "test": test})
     return pl.DataFrame(rows)

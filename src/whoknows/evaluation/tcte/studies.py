@@ -11,7 +11,7 @@ import polars as pl
 from whoknows.data.timeline import Timeline
 from whoknows.evaluation.comparison import SIGNIFICANCE, Measures, compare, measures, significance
 from whoknows.evaluation.protocols import Trial, day, one_of
-from whoknows.evaluation.tcte.windows import ENOUGH_QUARTERS, Setup
+from whoknows.evaluation.tcte.windows import ENOUGH_QUARTERS, StudyPlan
 from whoknows.metrics.significance import wilcoxon
 from whoknows.parallel import parallel_map
 from whoknows.progress import progress
@@ -51,11 +51,11 @@ class Studies:
     notes: list[str]
 
 
-def run_studies(setup: Setup, names: Collection[str] = tuple(TITLES)) -> Studies:
+def run_studies(plan: StudyPlan, names: Collection[str] = tuple(TITLES)) -> Studies:
     """Run the named studies, in the paper's order."""
     for name in names:
         one_of("study", name, tuple(TITLES))
-    bench, tables = _Bench(setup), {}
+    bench, tables = _Bench(plan), {}
     with progress("Running the studies", len(names)) as advance:
         for name in filter(names.__contains__, TITLES):
             tables[name] = getattr(bench, name)()
@@ -66,18 +66,18 @@ def run_studies(setup: Setup, names: Collection[str] = tuple(TITLES)) -> Studies
 class _Bench:
     """One method for each study. They share the quarters' runs, and the notes."""
 
-    def __init__(self, setup: Setup) -> None:
-        self.setup, self.trial, self.training = setup, setup.trial, setup.training
+    def __init__(self, plan: StudyPlan) -> None:
+        self.plan, self.trial, self.training = plan, plan.trial, plan.training
         self.notes = [
             f"Training starts on {day(self.training.asked_at[0])[:10]}, and the test runs "
-            f"{self.trial.dates}, with the {setup.solver.upper()} solver. The protocol keeps "
+            f"{self.trial.dates}, with the {plan.solver.upper()} solver. The protocol keeps "
             f"{self.trial.kept:.0%} of the solved questions ({len(self.trial.scored):,})."
         ]
 
     def _run(self, trial: Trial, label: str, **settings: object) -> Run:
         name = label.removesuffix(_REWIRED)
         if name in _FACTORISED:
-            settings["solver"] = self.setup.solver
+            settings["solver"] = self.plan.solver
         if name != label:
             settings["rewire"] = True
         return trial.run(create_router(name, **settings))
@@ -117,7 +117,7 @@ class _Bench:
     @cached_property
     def _quarters(self) -> dict[str, list[Measures]]:
         """Each contender's measures in each quarter."""
-        trials, notes = self.setup.quarters()
+        trials, notes = self.plan.quarters()
         self.notes += notes
         labels = (*_UNDISCOUNTED, *_DISCOUNTED)
 

@@ -25,7 +25,7 @@ PAPER_LAST_QUARTER = micros("2020-01-01")
 
 
 @dataclass(frozen=True)
-class Setup:
+class StudyPlan:
     """What the studies run on."""
 
     history: History
@@ -72,7 +72,7 @@ def plan_setup(
     truth: str = "accepted",
     solver: str = "nmf",
     last_quarter: int | None = None,
-) -> Setup:
+) -> StudyPlan:
     """By default, test on the last whole quarter with enough to score, after four years."""
     whole = Timeline.of(history)
     if start is None:
@@ -88,7 +88,7 @@ def plan_setup(
     trial = Trial(Timeline.of(history, since), start, until, "paper", truth)
     trial.require_scored()
     last = start if last_quarter is None else last_quarter
-    return Setup(history, trial, int(whole.asked_at[0]), last, solver)
+    return StudyPlan(history, trial, int(whole.asked_at[0]), last, solver)
 
 
 def _last_quarter(timeline: Timeline, truth: str) -> tuple[int, int]:

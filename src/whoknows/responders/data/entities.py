@@ -92,6 +92,12 @@ class Entities:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @cached_property
+    def described(self) -> Array:
+        """A mask of the entities that have any side feature."""
+        lengths = [np.diff(tokens.starts) for tokens in self.tokens.values()]
+        return np.column_stack([*lengths, np.isfinite(self.numbers)]).sum(axis=1) > 0
+
     def admit(self, ids: pl.Series, side: pl.DataFrame) -> tuple["Entities", Array]:
         """Return these entities followed by any new ones among `ids`, and the numbers of `ids`."""
         numbers = locate(ids, self.ids)

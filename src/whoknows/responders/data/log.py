@@ -19,7 +19,7 @@ from whoknows.data.invitations import (
     as_pairs,
     as_side_table,
 )
-from whoknows.responders.data.entities import Array, Entities, Sequences, incidence, locate
+from whoknows.responders.data.entities import Array, Entities, Sequences, incidence, locate, take
 
 ROLES: tuple[Role, Role] = ("question", "person")
 OTHER: dict[Role, Role] = {"question": "person", "person": "question"}
@@ -213,6 +213,17 @@ class Log:
     def totals(self, role: Role, values: Array | None = None) -> Array:
         """Sum `values`, or count the rows, for each question or each person."""
         return np.bincount(self.pairs.of(role), values, minlength=len(self.entities[role]))
+
+    def unlabelled(self, role: Role, pairs: Pairs) -> Array:
+        """Mark the pairs whose question, or person, has no labelled row."""
+        return take(self.totals(role), pairs.of(role)) == 0
+
+    def typical(self, role: Role, count: int) -> Array:
+        """Return the questions, or people, at even quantiles of the rows by their mean label."""
+        rows = self.totals(role)
+        order = np.argsort(self.totals(role, self.label) / np.maximum(rows, 1), kind="stable")
+        quantiles = (np.arange(count) + 0.5) / count * len(self)
+        return order[np.searchsorted(rows[order].cumsum(), quantiles)].astype(np.int32)
 
     def ask(
         self, table: pl.DataFrame, questions: pl.DataFrame | None, people: pl.DataFrame | None

@@ -14,7 +14,7 @@ from whoknows.responders.engine.options import Options
 
 
 @dataclass(frozen=True)
-class Group:
+class FeatureGroup:
     """Features that share a prior, as entities by features. They may lack weights or factors."""
 
     name: str
@@ -27,7 +27,7 @@ class Group:
 class Block:
     """The groups that describe one kind of entity. `within` lets them interact with each other."""
 
-    groups: list[Group]
+    groups: list[FeatureGroup]
     within: bool = False
 
     @cached_property
@@ -53,7 +53,7 @@ class Parameters:
     intercept: float
     vectors: Array
     states: Array
-    #: For each group, 1 for the lanes that it learns and 0 for those that stay at zero.
+    #: For each group, 1 for the components that it learns and 0 for those that stay at zero.
     free: Array
     biases: bool
 

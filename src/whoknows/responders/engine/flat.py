@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from whoknows.responders.data.entities import Array
-from whoknows.responders.engine.design import Block, Design, Group
+from whoknows.responders.engine.design import Block, Design, FeatureGroup
 from whoknows.responders.engine.machine import Machine
 from whoknows.responders.engine.options import Options
 
@@ -23,7 +23,7 @@ def fit_and_predict(
         "classification" if np.isin(targets, (-1, 0, 1)).all() else "regression"
     )
     labels = targets if task == "regression" else targets > 0
-    parts = [Group(str(group), features[:, groups == group]) for group in np.unique(groups)]
+    parts = [FeatureGroup(str(group), features[:, groups == group]) for group in np.unique(groups)]
     design = Design([Block(parts, within=True)])
     known, wanted = np.split(design.members(np.arange(features.shape[0])), [len(targets)])
     machine = Machine(options.model_copy(update={"samples": 1}), task, {})

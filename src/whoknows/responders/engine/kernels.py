@@ -12,14 +12,14 @@ import math
 import numpy as np
 
 from whoknows.jit.cache import cached_njit
-from whoknows.jit.simd import Width, lane, load, root, store, total, with_lane, zeros
+from whoknows.jit.simd import Width, element, load, root, store, total, with_element, zeros
 from whoknows.responders.data.entities import Array
 
 #: How much of their past Adam's two running means keep at each step.
 MEAN_DECAY, SQUARE_DECAY = 0.8, 0.99
 
 #: A float32 sum can be off by this much of its size, and by this much more for each term. Adding
-#: that to a system's diagonal keeps it solvable when its lanes are nearly collinear.
+#: that to a system's diagonal keeps it solvable when its components are nearly collinear.
 ROUNDING, ROUNDING_PER_TERM = 5e-4, 6e-8
 
 kernel = cached_njit(nogil=True, error_model="numpy", fastmath={"contract", "arcp"})
@@ -44,8 +44,8 @@ def entity_states(
             state = state + term
             squares = squares + term * term
         if within:
-            inner = total(with_lane(state * state - squares, 0, 0)) / 2
-            state = with_lane(state, 0, lane(state, 0) + inner)
+            inner = total(with_element(state * state - squares, 0, 0)) / 2
+            state = with_element(state, 0, element(state, 0) + inner)
         store(states, entity, state)
 
 
@@ -58,20 +58,22 @@ def row_scores(members: Array, states: Array, scores: Array, size: Width) -> Non
             state = load(states, members[row, block], size)
             products = products + summed * state
             summed = summed + state
-        scores[row] = total(with_lane(products, 0, lane(summed, 0)))
+        scores[row] = total(with_element(products, 0, element(summed, 0)))
 
 
 @kernel
 def entity_gradients(
-    members: Array, block: int, states: Array, slopes: Array, out: Array, size: Width
+    members: Array, block: int, states: Array, row_gradients: Array, out: Array, size: Width
 ) -> None:
-    """Add, for each entity, its rows' slopes times their scores' derivatives in its state."""
+    """Add, for each entity, its rows' gradients times their scores' derivatives in its state."""
     for row in range(members.shape[0]):
         entity = members[row, block]
         others = zeros(size) - load(states, entity, size)
         for place in range(members.shape[1]):
             others = others + load(states, members[row, place], size)
-        store(out, entity, load(out, entity, size) + with_lane(others, 0, 1) * slopes[row])
+        store(
+            out, entity, load(out, entity, size) + with_element(others, 0, 1) * row_gradients[row]
+        )
 
 
 @kernel
@@ -94,13 +96,13 @@ def entity_systems(
             state = load(states, members[row, place], size)
             products = products + summed * state
             summed = summed + state
-        residual = targets[row] - total(with_lane(products, 0, lane(summed, 0)))
+        residual = targets[row] - total(with_element(products, 0, element(summed, 0)))
         entity = members[row, block]
-        slope = with_lane(summed - load(states, entity, size), 0, 1)
+        slope = with_element(summed - load(states, entity, size), 0, 1)
         store(pulls, entity, load(pulls, entity, size) + slope * residual)
         for a in range(len(size)):
             at = entity * len(size) + a
-            store(grams, at, load(grams, at, size) + slope * lane(slope, a))
+            store(grams, at, load(grams, at, size) + slope * element(slope, a))
 
 
 @kernel
@@ -133,7 +135,7 @@ def sweep(
         old = load(vectors, feature, size)
         pull = zeros(size) - old * load(precisions, group, size)
         for a in range(n):
-            store(system, a, with_lane(zeros(size), a, precisions[group, a]))
+            store(system, a, with_element(zeros(size), a, precisions[group, a]))
         for at in range(starts[feature], starts[feature + 1]):
             entity, x = entities[at], values[at]
             own = load(pulls, entity, size)
@@ -143,12 +145,12 @@ def sweep(
                 store(system, a, load(system, a, size) + gram * (x * x))
             if within:
                 # The entity's other features add their factors to every row's derivative.
-                rest = with_lane(load(states, entity, size) - old * x, 0, 0) * x
+                rest = with_element(load(states, entity, size) - old * x, 0, 0) * x
                 first = load(grams, entity * n, size) * x
                 mixed = first + rest * grams[entity * n, 0]
-                pull = pull + rest * lane(own, 0)
+                pull = pull + rest * element(own, 0)
                 for a in range(n):
-                    extra = mixed * lane(rest, a) + rest * lane(first, a)
+                    extra = mixed * element(rest, a) + rest * element(first, a)
                     store(system, a, load(system, a, size) + extra)
 
         margin = np.float32(
@@ -156,24 +158,24 @@ def sweep(
         )
         for a in range(n):
             row = load(system, a, size)
-            store(system, a, with_lane(row, a, lane(row, a) * margin))
+            store(system, a, with_element(row, a, element(row, a) * margin))
         # Gaussian elimination gives the LDL' factors. Row n keeps the reduced right-hand side.
         pull = pull * step
         for a in range(n):
             row = load(system, a, size)
             # No pivot is below the prior's precision, except by rounding.
-            pivot = max(lane(row, a), precisions[group, a])
-            system[n, a] = lane(pull, a) + math.sqrt(pivot) * noise[feature, a]
+            pivot = max(element(row, a), precisions[group, a])
+            system[n, a] = element(pull, a) + math.sqrt(pivot) * noise[feature, a]
             system[n + 1, a] = np.float32(1) / pivot
             scaled = row * system[n + 1, a]
-            pull = pull - scaled * lane(pull, a)
+            pull = pull - scaled * element(pull, a)
             for b in range(a + 1, n):
                 store(system, b, load(system, b, size) - scaled * system[a, b])
         change = zeros(size)
         for back in range(n):
             a = n - 1 - back
             solved = (system[n, a] - total(load(system, a, size) * change)) * system[n + 1, a]
-            change = with_lane(change, a, solved)
+            change = with_element(change, a, solved)
         change = change * load(free, group, size)
         store(vectors, feature, old + change)
 
@@ -181,18 +183,18 @@ def sweep(
             entity, x = entities[at], values[at]
             state, moved = load(states, entity, size), change * x
             if within:
-                inner = total(with_lane((state - old * x) * moved, 0, 0))
-                moved = with_lane(moved, 0, lane(moved, 0) + inner)
+                inner = total(with_element((state - old * x) * moved, 0, 0))
+                moved = with_element(moved, 0, element(moved, 0) + inner)
             store(states, entity, state + moved)
             own = load(pulls, entity, size)
             for a in range(n):
-                own = own - load(grams, entity * n + a, size) * lane(moved, a)
+                own = own - load(grams, entity * n + a, size) * element(moved, a)
             store(pulls, entity, own)
 
 
 @kernel
 def stretch_system(shares: Array, grams: Array, pulls: Array, system: Array, size: Width) -> None:
-    """Add up the least-squares system for stretching each lane of the entities' `shares`.
+    """Add up the least-squares system for stretching each component of the entities' `shares`.
 
     The last row of `system` gets the right-hand side.
     """
@@ -202,7 +204,7 @@ def stretch_system(shares: Array, grams: Array, pulls: Array, system: Array, siz
         store(system, n, load(system, n, size) + share * load(pulls, entity, size))
         for a in range(n):
             gram = load(grams, entity * n + a, size)
-            store(system, a, load(system, a, size) + gram * share * lane(share, a))
+            store(system, a, load(system, a, size) + gram * share * element(share, a))
 
 
 @kernel
@@ -215,7 +217,7 @@ def stretch(
         store(states, entity, load(states, entity, size) + moved)
         own = load(pulls, entity, size)
         for a in range(len(size)):
-            own = own - load(grams, entity * len(size) + a, size) * lane(moved, a)
+            own = own - load(grams, entity * len(size) + a, size) * element(moved, a)
         store(pulls, entity, own)
 
 
@@ -243,7 +245,9 @@ def adam_step(
             entity, x = entities[at], values[at]
             own = load(gradients, entity, size)
             if within:
-                own = own + with_lane(load(states, entity, size) - old * x, 0, 0) * lane(own, 0)
+                own = own + with_element(load(states, entity, size) - old * x, 0, 0) * element(
+                    own, 0
+                )
             gradient = gradient + own * x
         # The small constants keep an idle feature's numbers out of the slow subnormal range.
         gradient = gradient + 1e-9

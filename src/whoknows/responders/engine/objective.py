@@ -39,7 +39,7 @@ class Objective:
     def _preferences(self) -> tuple[Array, Array, Array]:
         return preferences(self.lists, self.labels, np.random.default_rng(0))
 
-    def slopes(self, scores: Array) -> Array:
+    def gradients(self, scores: Array) -> Array:
         """Return the loss's derivative in each score.
 
         The loss is half the squared error, the logistic loss (the survey's equation 16) or the
@@ -51,8 +51,8 @@ class Objective:
             return expit(scores) - self.labels
         better, worse, weight = self._preferences
         pull = weight * expit(scores[worse] - scores[better])
-        slopes = np.bincount(worse, pull, len(scores)) - np.bincount(better, pull, len(scores))
-        return slopes.astype(np.float32)
+        gradients = np.bincount(worse, pull, len(scores)) - np.bincount(better, pull, len(scores))
+        return gradients.astype(np.float32)
 
 
 class Latents:

@@ -33,14 +33,18 @@ def sgd(
     for _ in range(options.iterations):
         for turn in rng.permutation(len(batches)):
             batch, states = batches[turn], parameters.states
-            slopes = batch.slopes(scores(batch.members, states) + parameters.intercept)
+            row_gradients = batch.gradients(scores(batch.members, states) + parameters.intercept)
             remaining, step = 1 - step / steps, step + 1
             if parameters.biases:
-                parameters.intercept -= remaining * float(slopes.mean()) / batch.curvature / 2
+                parameters.intercept -= (
+                    remaining * float(row_gradients.mean()) / batch.curvature / 2
+                )
             debias = np.sqrt(1 - kernels.SQUARE_DECAY**step) / (1 - kernels.MEAN_DECAY**step)
             gradients = np.zeros_like(states)
             for place, (block, own, features) in enumerate(design):
-                kernels.entity_gradients(batch.members, place, states, slopes, gradients, size)
+                kernels.entity_gradients(
+                    batch.members, place, states, row_gradients, gradients, size
+                )
                 kernels.adam_step(
                     *block.by_feature,
                     design.group_of[features],

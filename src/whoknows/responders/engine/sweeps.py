@@ -75,7 +75,7 @@ def als(
     for _ in count():
         for place in range(len(design.blocks)):
             current = scores(objective.members, parameters.states) + parameters.intercept
-            shortfall = -objective.slopes(current) / objective.curvature
+            shortfall = -objective.gradients(current) / objective.curvature
             if parameters.biases:
                 parameters.intercept += float(shortfall.mean())
             sweeper.sweep(place, current + shortfall, penalties / objective.curvature, 1, silence)
@@ -87,7 +87,7 @@ def gibbs(
 ) -> Iterator[None]:
     """Move `parameters` to the next sample of the posterior at each step.
 
-    Each lane of each group is normal about zero, with a spread that has a half-normal prior.
+    Each component of each group is normal about zero, with a spread that has a half-normal prior.
     """
     sweeper = _Sweeper(design, objective.members, parameters)
     latents = Latents(objective, rng)
@@ -112,7 +112,7 @@ def gibbs(
 
 
 class _Priors:
-    """The spread of each lane of each group.
+    """The spread of each component of each group.
 
     Drawn only from the group's vectors, a spread moves by about 1/sqrt(features) a sweep and takes
     thousands of sweeps to settle. So it is drawn a second time with the vectors stretching along

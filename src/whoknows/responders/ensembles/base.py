@@ -4,16 +4,19 @@ from functools import partial
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from whoknows.data.invitations import Role
 from whoknows.parallel import parallel_map
 from whoknows.progress import notice
-from whoknows.responders.base import Responder, Settings, Spec
+from whoknows.responders.base import Responder, Settings
 from whoknows.responders.data.entities import Array
 from whoknows.responders.data.log import Log, Pairs
-from whoknows.responders.registry import create
+from whoknows.responders.registry import as_spec, create
+from whoknows.specs import Spec
 
-Members = Annotated[tuple[str | Spec, ...], Field(min_length=1)]
+Member = Annotated[str | Spec, BeforeValidator(lambda m: m if isinstance(m, str) else as_spec(m))]
+Members = Annotated[tuple[Member, ...], Field(min_length=1)]
 #: A model to fit, and the rows that it may see, or None for all of them.
 Job = tuple[Responder, Array | None]
 
@@ -23,16 +26,19 @@ _WORTH_A_NOTICE = 1_000_000  # rows, over all the members
 class Ensemble(Responder):
     """A responder made of others."""
 
-    def __init__(self, name: str, settings: Settings, seed: int = 0) -> None:
+    def __init__(self, name: str = "", settings: Settings | None = None, seed: int = 0) -> None:
         super().__init__(name, settings, seed)
         # A mistake in the last member should not wait for the others to train.
-        described = settings.model_dump()
+        described = self.settings.model_dump()
         for member in described.get("members") or [described["member"]]:
             create(member)
 
     def _member(self, spec: str | Spec, variant: int = 0) -> Responder:
         """Make a member. Its seed does not depend on its place, so other blends can reuse it."""
         return create(spec, self.seed + 1000 * variant, self.cache)
+
+    def _strangers(self, role: Role, pairs: Pairs) -> Array:
+        return np.logical_and.reduce([member._strangers(role, pairs) for member in self.members])
 
     def _fit_all(self, jobs: list[Job]) -> list[Responder]:
         fit = partial(_fit_one, self.log)

@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from scipy.special import expit, logit
 
-from whoknows.responders.base import Settings, Spec
+from whoknows.responders.base import Settings
 from whoknows.responders.data.entities import Array
 from whoknows.responders.data.log import Log, Pairs
 from whoknows.responders.data.preferences import log_odds
-from whoknows.responders.ensembles.base import Ensemble, Members, predictions_of
+from whoknows.responders.ensembles.base import Ensemble, Member, Members, predictions_of
 
 
 class AverageSettings(Settings):
@@ -55,7 +55,7 @@ class Vote(Average):
 
 
 class ResamplingSettings(Settings):
-    member: str | Spec = "svd++"
+    member: Member = "svd++"
     rounds: PositiveInt = 8
 
 
@@ -89,20 +89,20 @@ class Boosting(Ensemble):
 
     def _fit(self, log: Log) -> None:
         rng = np.random.default_rng(self.seed)
-        attention, says = np.full(len(log), 1 / len(log)), []
+        sample_weight, member_weights = np.full(len(log), 1 / len(log)), []
         for turn in range(self.settings.rounds):
-            rows = np.sort(rng.choice(len(log), len(log), p=attention))
+            rows = np.sort(rng.choice(len(log), len(log), p=sample_weight))
             member = self._member(self.settings.member, turn).fit_log(log.select(rows))
             misses = np.abs(member.predict_pairs(log.pairs) - log.label)
             misses = misses.round() if log.binary else misses
-            say = float(-log_odds(attention @ misses))
-            if say <= 0 and self.members:
+            member_weight = float(-log_odds(sample_weight @ misses))
+            if member_weight <= 0 and self.members:
                 break
             self.members.append(member)
-            says.append(max(say, 1e-6))
-            attention = attention * np.exp(say * misses)
-            attention /= attention.sum()
-        self.arrays["says"] = np.array(says)
+            member_weights.append(max(member_weight, 1e-6))
+            sample_weight = sample_weight * np.exp(member_weight * misses)
+            sample_weight /= sample_weight.sum()
+        self.arrays["says"] = np.array(member_weights)
 
     def _predict(self, pairs: Pairs) -> Array:
         # Each member saw its own share of positives, which is taken out of its odds.

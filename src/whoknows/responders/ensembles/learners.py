@@ -25,7 +25,7 @@ _COLUMN_PENALTY = 10.0
 
 
 @dataclass(frozen=True)
-class Evidence:
+class MetaFeatures:
     """What a second-level model sees of some rows: the members' probabilities, and columns."""
 
     chances: Array
@@ -41,86 +41,90 @@ class Learner(ABC):
     seed: int
 
     @abstractmethod
-    def fit(self, evidence: Evidence, labels: Array) -> None:
-        """Learn from out-of-fold evidence."""
+    def fit(self, features: MetaFeatures, labels: Array) -> None:
+        """Learn from out-of-fold meta-features."""
 
     @abstractmethod
-    def predict(self, evidence: Evidence) -> Array:
+    def predict(self, features: MetaFeatures) -> Array:
         """Return probabilities."""
 
 
-class Ridge(Learner):
+class RidgeLearner(Learner):
     """Team 1's blend: ridge regression on whitened predictions, with a cross-validated penalty.
 
     A rising curve then turns the sum into a probability, since clipping it would make ties.
     """
 
-    def fit(self, evidence: Evidence, labels: Array) -> None:
-        chances = evidence.chances
+    def fit(self, features: MetaFeatures, labels: Array) -> None:
+        chances = features.chances
         self.arrays["ridge_whitening"] = np.array([chances.mean(0), chances.std(0) + 1e-9])
-        self.arrays["ridge_scaling"] = fit_scaling(evidence.columns)
-        inputs = self._inputs(evidence)
+        self.arrays["ridge_scaling"] = fit_scaling(features.columns)
+        inputs = self._inputs(features)
         weights = np.ones(inputs.shape[1])
         if len(labels) > 1:
             weights = RidgeCV(np.logspace(0, 5, 11)).fit(inputs, labels).coef_
         self.arrays["ridge_weights"] = weights
         self.arrays["ridge_calibration"] = fit_calibration(inputs @ weights, labels)
 
-    def predict(self, evidence: Evidence) -> Array:
-        scores = self._inputs(evidence) @ self.arrays["ridge_weights"]
+    def predict(self, features: MetaFeatures) -> Array:
+        scores = self._inputs(features) @ self.arrays["ridge_weights"]
         return calibrated(scores, self.arrays["ridge_calibration"])
 
-    def _inputs(self, evidence: Evidence) -> Array:
+    def _inputs(self, features: MetaFeatures) -> Array:
         centre, spread = self.arrays["ridge_whitening"]
-        columns = scaled(evidence.columns, self.arrays["ridge_scaling"])
-        return np.hstack([(evidence.chances - centre) / spread, columns])
+        columns = scaled(features.columns, self.arrays["ridge_scaling"])
+        return np.hstack([(features.chances - centre) / spread, columns])
 
 
-class Logistic(Learner):
+class LogisticLearner(Learner):
     """Logistic regression that starts from, and is penalised towards, the members' mean odds."""
 
-    def fit(self, evidence: Evidence, labels: Array) -> None:
-        self.arrays["logistic_scaling"] = fit_scaling(evidence.columns)
-        inputs, start = self._inputs(evidence), _mean_odds(evidence)
+    def fit(self, features: MetaFeatures, labels: Array) -> None:
+        self.arrays["logistic_scaling"] = fit_scaling(features.columns)
+        inputs, start = self._inputs(features), _mean_odds(features)
 
         def objective(weights: Array) -> tuple[float, Array]:
-            value, slopes = logistic_loss(start + inputs @ weights.astype(np.float32), labels)
-            gradient = slopes.astype(np.float32) @ inputs + _COLUMN_PENALTY * weights
+            value, gradients = logistic_loss(start + inputs @ weights.astype(np.float32), labels)
+            gradient = gradients.astype(np.float32) @ inputs + _COLUMN_PENALTY * weights
             return value + _COLUMN_PENALTY * float(weights @ weights) / 2, gradient
 
         zeros, options = np.zeros(inputs.shape[1]), {"maxiter": 150}
         best = minimize(objective, zeros, jac=True, method="L-BFGS-B", options=options)
         self.arrays["logistic_weights"] = best.x
 
-    def predict(self, evidence: Evidence) -> Array:
+    def predict(self, features: MetaFeatures) -> Array:
         return expit(
-            _mean_odds(evidence) + self._inputs(evidence) @ self.arrays["logistic_weights"]
+            _mean_odds(features) + self._inputs(features) @ self.arrays["logistic_weights"]
         )
 
-    def _inputs(self, evidence: Evidence) -> Array:
-        columns = scaled(evidence.columns, self.arrays["logistic_scaling"])
+    def _inputs(self, features: MetaFeatures) -> Array:
+        columns = scaled(features.columns, self.arrays["logistic_scaling"])
         ones = np.ones((len(columns), 1))
-        return np.hstack([ones, log_odds(evidence.chances), columns], dtype=np.float32)
+        return np.hstack([ones, log_odds(features.chances), columns], dtype=np.float32)
 
 
-class Trees(Learner):
+class TreesLearner(Learner):
     """Boosted trees that correct the members' mean odds."""
 
-    def fit(self, evidence: Evidence, labels: Array) -> None:
-        inputs, start = self._inputs(evidence), _mean_odds(evidence)
+    def fit(self, features: MetaFeatures, labels: Array) -> None:
+        inputs, start = self._inputs(features), _mean_odds(features)
         self.arrays["trees"] = grow(inputs, labels, start, self.options, self.seed)
 
-    def predict(self, evidence: Evidence) -> Array:
+    def predict(self, features: MetaFeatures) -> Array:
         return expit(
-            tree_scores(self.arrays["trees"], self._inputs(evidence), _mean_odds(evidence))
+            tree_scores(self.arrays["trees"], self._inputs(features), _mean_odds(features))
         )
 
-    def _inputs(self, evidence: Evidence) -> Array:
-        return np.hstack([evidence.chances, evidence.columns], dtype=np.float32)
+    def _inputs(self, features: MetaFeatures) -> Array:
+        return np.hstack([features.chances, features.columns], dtype=np.float32)
 
 
-def _mean_odds(evidence: Evidence) -> Array:
-    return log_odds(evidence.chances.mean(axis=1))
+def _mean_odds(features: MetaFeatures) -> Array:
+    return log_odds(features.chances.mean(axis=1))
 
 
-LEARNERS: dict[LearnerName, type[Learner]] = {"ridge": Ridge, "logistic": Logistic, "trees": Trees}
+LEARNERS: dict[LearnerName, type[Learner]] = {
+    "ridge": RidgeLearner,
+    "logistic": LogisticLearner,
+    "trees": TreesLearner,
+}

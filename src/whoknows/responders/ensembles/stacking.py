@@ -10,7 +10,7 @@ from whoknows.responders.base import Responder, Settings
 from whoknows.responders.data.entities import Array
 from whoknows.responders.data.log import Log, Pairs
 from whoknows.responders.ensembles.base import Ensemble, Job, Members, predictions_of
-from whoknows.responders.ensembles.learners import LEARNERS, Evidence, LearnerName
+from whoknows.responders.ensembles.learners import LEARNERS, LearnerName, MetaFeatures
 from whoknows.responders.features.inputs import Input, describe, describe_rows
 from whoknows.responders.models.trees import TreeOptions
 
@@ -50,34 +50,36 @@ class Stack(Ensemble):
         ]
         refits: list[Job] = [(self._member(spec), None) for spec in settings.members]
         fitted = self._fit_all(jobs + refits if settings.refit else jobs)
-        teams = self._teams(fitted)
+        fold_models = self._by_fold(fitted)
 
         chances = np.zeros((len(log), len(settings.members)))
         usable = np.zeros(len(log), dtype=bool)
-        for part, team in zip(parts, teams, strict=False):
+        for part, models in zip(parts, fold_models, strict=False):
             pairs = log.pairs.select(fold == part)
-            chances[fold == part] = predictions_of(team, pairs)
+            chances[fold == part] = predictions_of(models, pairs)
             # Rows that the rule will settle would only blur what is learned about the others.
-            settled = settings.answers_once & team[0].log.answered(pairs)
+            settled = settings.answers_once & models[0].log.answered(pairs)
             usable[fold == part] = ~settled | settled.all()
         columns = describe_rows(settings.inputs, log, fold)
-        evidence = Evidence(chances[usable], columns[usable])
+        features = MetaFeatures(chances[usable], columns[usable])
         for name in settings.learners:
             learner = LEARNERS[name](self.arrays, settings.trees, self.seed)
-            learner.fit(evidence, log.label[usable])
-        self.members = teams[-1] if settings.refit else fitted
+            learner.fit(features, log.label[usable])
+        self.members = fold_models[-1] if settings.refit else fitted
         self.borrowed_seconds += sum(
             m.all_borrowed_seconds for m in fitted if m not in self.members
         )
 
     def _predict(self, pairs: Pairs) -> Array:
         settings = self.settings
-        chances = np.mean([predictions_of(team, pairs) for team in self._teams(self.members)], 0)
-        evidence = Evidence(chances, describe(settings.inputs, self.log, pairs))
+        chances = np.mean(
+            [predictions_of(models, pairs) for models in self._by_fold(self.members)], 0
+        )
+        features = MetaFeatures(chances, describe(settings.inputs, self.log, pairs))
         learners = [LEARNERS[n](self.arrays, settings.trees, self.seed) for n in settings.learners]
-        return np.mean([learner.predict(evidence) for learner in learners], axis=0)
+        return np.mean([learner.predict(features) for learner in learners], axis=0)
 
-    def _teams(self, models: list[Responder]) -> list[list[Responder]]:
+    def _by_fold(self, models: list[Responder]) -> list[list[Responder]]:
         """Group models by the rows that they were fitted to."""
         size = len(self.settings.members)
         return [models[start : start + size] for start in range(0, len(models), size)]

@@ -23,7 +23,7 @@ from whoknows.progress import progress
 from whoknows.responders.base import Responder, Settings
 from whoknows.responders.data.entities import Array, Entities, take
 from whoknows.responders.data.log import ROLES, Log, Pairs
-from whoknows.responders.engine.design import Block, Design, Group
+from whoknows.responders.engine.design import Block, Design, FeatureGroup
 from whoknows.responders.engine.machine import Machine
 from whoknows.responders.engine.options import Options, Task
 from whoknows.responders.features.side import (
@@ -39,6 +39,8 @@ from whoknows.responders.features.side import (
 _SET_FOLDS = 5
 #: Pairs invited this often or more are treated alike.
 _MOST_COPIES = 3
+#: A smaller implicit set holds no more than the pair that is asked about.
+_SMALLEST_SET = 2
 
 
 class FactorisationSettings(Settings, Options):
@@ -83,8 +85,18 @@ class Factorisation(Responder):
         if not self.settings.biases:
             # Factors that no row has moved are zero, and with no biases so is the score.
             for role in ROLES:
-                predictions[take(self.log.totals(role), pairs.of(role)) == 0] = self.log.rate
+                predictions[self.log.unlabelled(role, pairs)] = self.log.rate
         return predictions
+
+    def _strangers(self, role: Role, pairs: Pairs) -> Array:
+        # Without biases no mean of predictions is near the mean label, which `_predict` gives.
+        strange = super()._strangers(role, pairs) & self.settings.biases
+        if strange.any() and IMPLICIT[role] in self.settings.features:
+            # Unlabelled invitations describe an entity too, if training met sets of that size.
+            sizes = self.log.graph.matrix(role).sum(axis=1)
+            least = max(sizes[self.log.pairs.of(role)].min(), _SMALLEST_SET)
+            strange &= take(sizes, pairs.of(role)) < least
+        return strange
 
     def _machine(self) -> Machine:
         usual: Task = "classification" if self.log.binary else "regression"
@@ -120,10 +132,10 @@ class Factorisation(Responder):
         ]
         if self.settings.repeats:
             repeated = sparse.eye_array(_MOST_COPIES, _MOST_COPIES - 1, k=-1, format="csr")
-            blocks.append(Block([Group("repeats", repeated)]))
+            blocks.append(Block([FeatureGroup("repeats", repeated)]))
         return Design(blocks)
 
-    def _groups(self, role: Role, entities: Entities, shown: list[Array]) -> list[Group]:
+    def _groups(self, role: Role, entities: Entities, shown: list[Array]) -> list[FeatureGroup]:
         settings, log = self.settings, self.log
         groups, means = [], [np.ones(len(entities))]
 
@@ -131,7 +143,7 @@ class Factorisation(Responder):
             if versions[0].shape[1]:
                 linear = settings.set_biases or feature != IMPLICIT[role]
                 matrix = sparse.vstack(versions, format="csr")
-                groups.append(Group(name, matrix, linear, feature not in settings.bias_only))
+                groups.append(FeatureGroup(name, matrix, linear, feature not in settings.bias_only))
 
         for feature in dict.fromkeys(f for f in settings.features if role_of(f) == role):
             implicit = feature == IMPLICIT[role]
@@ -152,5 +164,5 @@ class Factorisation(Responder):
         # hyperparameters. They also stand in for a side that has no other feature.
         if settings.solver == "mcmc" or not groups:
             matrix = sparse.csr_array(np.tile(np.column_stack(means), (len(shown), 1)))
-            groups.append(Group(f"{role}_means", matrix))
+            groups.append(FeatureGroup(f"{role}_means", matrix))
         return groups

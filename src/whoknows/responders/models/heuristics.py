@@ -3,6 +3,7 @@
 import numpy as np
 from pydantic import PositiveFloat
 
+from whoknows.data.invitations import Role
 from whoknows.responders.base import Responder, Settings
 from whoknows.responders.data.entities import Array, take
 from whoknows.responders.data.log import Log, Pairs
@@ -14,6 +15,9 @@ class Random(Responder):
 
     def _fit(self, log: Log) -> None:
         pass
+
+    def _strangers(self, role: Role, pairs: Pairs) -> Array:
+        return np.zeros(len(pairs), bool)
 
     def _predict(self, pairs: Pairs) -> Array:
         question = pairs.entities["question"].ids.gather(pairs.question)

@@ -50,12 +50,12 @@ class _Design:
             scores += (block @ side)[self.pairs.of(role)]
         return scores
 
-    def gradient(self, slopes: Array) -> Array:
+    def gradient(self, gradients: Array) -> Array:
         sides = [
-            block.T @ np.bincount(self.pairs.of(role), slopes, minlength=block.shape[0])
+            block.T @ np.bincount(self.pairs.of(role), gradients, minlength=block.shape[0])
             for role, block in zip(ROLES, self.blocks, strict=True)
         ]
-        return np.concatenate([[slopes.sum()], slopes @ self.dense, *sides])
+        return np.concatenate([[gradients.sum()], gradients @ self.dense, *sides])
 
 
 class Linear(Responder):
@@ -74,13 +74,14 @@ class Linear(Responder):
         dense = np.hstack([out_of_fold(self._rates, log, fold), self._structure(log.pairs)])
         self.arrays["centre"] = dense.mean(axis=0, dtype=np.float64)
         self.arrays["spread"] = np.maximum(dense.std(axis=0, dtype=np.float64), 0.05)
+        self.arrays["range"] = np.array([dense.min(axis=0), dense.max(axis=0)])
         design, loss = self._design(log.pairs, dense), self._loss(log)
         penalty = np.full(design.ends[-1], self.settings.regularisation)
         penalty[0] = 0.25
 
         def objective(weights: Array) -> tuple[float, Array]:
-            value, slopes = loss(design.scores(weights))
-            return value + penalty @ weights**2 / 2, design.gradient(slopes) + penalty * weights
+            value, gradients = loss(design.scores(weights))
+            return value + penalty @ weights**2 / 2, design.gradient(gradients) + penalty * weights
 
         options = {"maxiter": self.settings.iterations}
         best = minimize(objective, 0 * penalty, jac=True, method="L-BFGS-B", options=options)
@@ -95,6 +96,11 @@ class Linear(Responder):
 
     def _scores(self, pairs: Pairs) -> Array:
         dense = np.hstack([self._rates(self.log, pairs), self._structure(pairs)])
+        # A newcomer's zero counts may be like nothing in training, where the line is then no guide.
+        low, high = self.arrays.get("range", (-np.inf, np.inf))
+        new = self.log.unlabelled("question", pairs) | self.log.unlabelled("person", pairs)
+        unheard_of = new[:, None] & ((dense < low) | (dense > high))
+        dense = np.where(unheard_of, self.arrays["centre"], dense)
         return self._design(pairs, dense).scores(self.arrays["weights"])
 
     def _design(self, pairs: Pairs, dense: Array) -> _Design:
@@ -126,8 +132,8 @@ class RankSvm(Linear):
         def hinge(scores: Array) -> tuple[float, Array]:
             short = np.maximum(1 - scores[better] + scores[worse], 0)
             pull = 2 * weight * short
-            slopes = np.bincount(worse, pull, len(log)) - np.bincount(better, pull, len(log))
-            return float(weight @ short**2), slopes
+            gradients = np.bincount(worse, pull, len(log)) - np.bincount(better, pull, len(log))
+            return float(weight @ short**2), gradients
 
         return hinge
 

@@ -11,7 +11,7 @@ from whoknows.data.times import DAY, micros
 from whoknows.data.vocabulary import UNKNOWN, Vocabulary
 from whoknows.jit.cache import cached_njit
 from whoknows.routers.base import RUN_DEPTH, Ranked, Run, empty_lists
-from whoknows.routers.batch import Arrays, BatchRouter, Flags, Grid, Settings, best_of_rows
+from whoknows.routers.batch import Arrays, BatchRouter, Flags, Grid, RouterSettings, best_of_rows
 from whoknows.routers.ranking import top_k
 
 _TEXT, _LISTS = ("title", "body", "category"), ("tags", "paths")
@@ -29,7 +29,7 @@ _LEAST_VOTE = 1e-6
 _MOST_HALVINGS = 60
 
 
-class Bm25Settings(Settings):
+class Bm25Settings(RouterSettings):
     """BM25's two constants, and how the similar questions vote."""
 
     k1: NonNegativeFloat = 1.5

@@ -14,7 +14,7 @@ from whoknows.routers.batch import (
     BatchRouter,
     Flags,
     Grid,
-    Settings,
+    RouterSettings,
     best_of_rows,
 )
 
@@ -22,7 +22,7 @@ from whoknows.routers.batch import (
 _MOST_HALVINGS = 100
 
 
-class RecentSettings(Settings):
+class RecentSettings(RouterSettings):
     """How fast an answer fades."""
 
     half_life_days: float = Field(14.0, ge=0.01)

@@ -8,10 +8,10 @@ from whoknows.data.posts import Question
 from whoknows.data.timeline import Timeline
 from whoknows.data.times import NEVER, micros
 from whoknows.routers.base import Ranked, empty_lists
-from whoknows.routers.batch import Arrays, BatchRouter, Flags, Settings
+from whoknows.routers.batch import Arrays, BatchRouter, Flags, RouterSettings
 
 
-class RandomSettings(Settings):
+class RandomSettings(RouterSettings):
     """The seed of the shuffle."""
 
     seed: NonNegativeInt = 0

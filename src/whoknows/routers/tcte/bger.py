@@ -4,12 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from whoknows.routers.batch import Arrays, Grid, Settings
+from whoknows.routers.batch import Arrays, Grid, RouterSettings
 from whoknows.routers.tcte.activity import Window
 from whoknows.routers.tcte.profiles import ProfileRouter, packed, unpacked
 
 
-class DiffusionSettings(Settings):
+class DiffusionSettings(RouterSettings):
     """The window by which answers are discounted."""
 
     window: Window = "month"

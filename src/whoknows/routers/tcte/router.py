@@ -11,7 +11,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from scipy import sparse
 
 from whoknows.data.timeline import Timeline
-from whoknows.routers.batch import Arrays, Grid, Settings
+from whoknows.routers.batch import Arrays, Grid, RouterSettings
 from whoknows.routers.tcte.activity import Window
 from whoknows.routers.tcte.factorisation import Solver, factorise
 from whoknows.routers.tcte.profiles import ProfileRouter
@@ -20,7 +20,7 @@ from whoknows.topics.graph import MIN_SHARED, TagGraph
 from whoknows.topics.robustness import rewired
 
 
-class FactorSettings(Settings):
+class FactorSettings(RouterSettings):
     """The factorisation's settings. The size and the regularisation are the paper's."""
 
     solver: Solver = "als"
@@ -49,7 +49,7 @@ class TagFactorRouter(ProfileRouter):
     """T-MF: factorises the people-by-tags matrix as U T', and ranks by a question's mean of it."""
 
     name = "t-mf"
-    settings_type: ClassVar[type[Settings]] = FactorSettings
+    settings_type: ClassVar[type[RouterSettings]] = FactorSettings
 
     def grid(self) -> Grid:
         rates: Grid = {"learning_rate": (0.005, 0.05, 0.2)} if self.settings.solver == "sgd" else {}
@@ -80,7 +80,7 @@ class TopicRouter(TagFactorRouter):
     """TC-QR: as T-MF, with the tag graph's communities in place of tags."""
 
     name = "tc-qr"
-    settings_type: ClassVar[type[Settings]] = TopicSettings
+    settings_type: ClassVar[type[RouterSettings]] = TopicSettings
     unusable = "No topic with well-received answers holds"
 
     def _subjects(self, timeline: Timeline) -> NDArray[np.int32]:

@@ -23,7 +23,7 @@ from whoknows.responders.models.neural.training import (
 )
 
 
-class NetworkSettings(NeuralSettings):
+class PerceptronSettings(NeuralSettings):
     inputs: Annotated[tuple[Input, ...], Field(min_length=1)] = (
         "rates",
         "structure",
@@ -40,11 +40,11 @@ def _scores(weights: Weights, columns: Any, kept: Any = 1.0) -> Any:
     return (hidden * (hidden > 0) * kept) @ weights["output"] + weights["output_bias"]
 
 
-class Network(Neural):
+class Perceptron(Neural):
     """A network on the same kinds of input as the trees."""
 
-    settings_type = NetworkSettings
-    settings: NetworkSettings
+    settings_type = PerceptronSettings
+    settings: PerceptronSettings
 
     def _fit(self, log: Log) -> None:
         settings, rng = self.settings, np.random.default_rng(self.seed)
