@@ -2,27 +2,22 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
-from importlib import import_module
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
-
-import polars as pl
 
 from whoknows.data.history import History
 from whoknows.errors import WhoknowsError
-from whoknows.progress import notice, progress
+from whoknows.progress import notice
 from whoknows.sources.formats import dumps
-from whoknows.sources.io import streams, tabular
-from whoknows.sources.tables.posts import TableReader
-from whoknows.store.importing.source import Source
+from whoknows.sources.io import streams, tabular, unpacking
+from whoknows.sources.tables.reader import InputTable, TableReader
+from whoknows.store.importing.source import Export, ExportContext, Source
+from whoknows.store.workspace import DATABASE
 
-#: Modules with `recognises(path) -> bool` and `read(path) -> Source`, asked before the tables.
-EXPORTS = ("whoknows.platforms.discourse.export", "whoknows.platforms.stackexchange.export")
-_NEVER_EXPORTS = (".csv", ".tsv", ".parquet", ".feather", ".xlsx")
-
-#: A table's name, its size in bytes, and how to read it while reporting progress.
-_Table = tuple[str, int, Callable[[streams.Advance], Iterator[pl.DataFrame]]]
+_NOT_USED = "nothing in it is used"
 
 
 def site_name(text: str) -> str:
@@ -39,101 +34,189 @@ def site_to_download(item: object) -> str | None:
     return name if dumps.is_site(name) else None
 
 
-def open_sources(
-    items: Sequence[object],
-    site: str | None,
-    stored_site: str | None,
-    mapping: Mapping[str, str],
-) -> list[Source]:
-    """One source for each dump, export or history, and one for all the tables together."""
-    sources: list[Source] = []
-    found: list[tuple[Path, list[dumps.DumpFile]]] = []
-    tables: list[tabular.Table] = []
-    for item in items:
+def known_as(site: str | None, stored: str | None) -> str | None:
+    """A site's present name, unless the workspace holds it under an earlier one."""
+    site = site and dumps.current_name(site)
+    return stored if stored and dumps.current_name(stored) == site else site
+
+
+class Catalogue:
+    """The things given to one import, sorted into dumps, vendors' exports and tables.
+
+    `exports` is called only if something could be one. Archives are unpacked under `scratch`.
+    """
+
+    def __init__(self, exports: Callable[[], Sequence[Export]], scratch: Path) -> None:
+        self._readers, self._scratch = cache(exports), scratch
+        self._histories: list[History] = []
+        self._dumps: defaultdict[Path, list[dumps.DumpFile]] = defaultdict(list)
+        self._exports: defaultdict[int, list[Path]] = defaultdict(list)
+        self._tables: list[InputTable] = []
+        self._unpacked: dict[Path, Path] = {}
+        #: Why each file that will not be read was passed over.
+        self.ignored: dict[str, str] = {}
+
+    def add(self, item: object) -> None:
+        """Take a path, a data frame or a history."""
         if isinstance(item, History):
-            sources.append(Source("The history", [item], site))
+            self._histories.append(item)
         elif not isinstance(item, str | os.PathLike):
-            tables.append(item)
+            self._add_table(item, 0, optional=False)
         elif not (path := Path(item).expanduser()).exists():
             raise WhoknowsError(
                 f"There is no file or folder at {item}. To download a Stack Exchange dump, "
                 "give the site's host name, such as physics.stackexchange.com."
             )
-        elif files := dumps.dump_files(path):
-            found.append((path, files))
-        elif export := _read_export(path):
-            export.site = site or export.site
-            sources.append(export)
+        elif not self._add_path(path, optional=False) and not dumps.is_unused(path):
+            raise WhoknowsError(
+                f"{path} holds no Posts.xml, no tables and no export that is known."
+            )
+
+    def sources(
+        self, context: ExportContext, site: str | None, mapping: Mapping[str, str]
+    ) -> list[Source]:
+        """One source for each dump, export or history, and one for all the tables together.
+
+        `site` is the one that the user named, and the context's is the workspace's otherwise.
+        """
+        sources = [Source("The history", [history], site) for history in self._histories]
+        for reader, paths in self._exports.items():
+            sources.append(self._readers()[reader].read(paths, context))
+            sources[-1].site = site or sources[-1].site
+        for path, files in _whole_dumps(self._dumps):
+            source = Source(str(path), site=site or known_as(dumps.site_of(path), context.site))
+            source.complete = any(file.table == "posts" for file in files)
+            tables = [InputTable(file.name, file.size, file.batches) for file in files]
+            sources.append(self._read(source, tables, {}, context, source.site or context.site))
+        if self._tables:
+            host = context.site if dumps.is_site(context.site or "") else None
+            source = Source(_some_of([table.name for table in self._tables], 2), site=site)
+            sources.append(self._read(source, self._tables, mapping, context, host))
+        elif mapping:
+            notice("--column is not used: it applies to tables, and these files need none.")
+        if not sources:
+            raise WhoknowsError(f"{', '.join(self.ignored)} is not used: import Posts.xml.")
+        return sources
+
+    def account(self, sources: Sequence[Source]) -> Iterator[str]:
+        """What was read as what, and what was passed over, once the sources have been read."""
+        used = {file: use for source in sources for file, use in source.used.items()}
+        ignored = {file: why for source in sources for file, why in source.ignored.items()}
+        for wording, files in (
+            ("Read {} as {}.", used),
+            ("Not read: {} ({}).", self.ignored | ignored),
+        ):
+            alike = defaultdict(list)
+            for file, text in files.items():
+                alike[text].append(file)
+            for text, names in alike.items():
+                yield self.as_given(wording.format(_some_of(names, 6), text))
+
+    def as_given(self, text: str) -> str:
+        """A message with the paths of unpacked files as paths within their archives."""
+        for folder, archive in self._unpacked.items():
+            text = text.replace(str(folder), str(archive))
+        return text
+
+    def _read(
+        self,
+        source: Source,
+        tables: Sequence[InputTable],
+        mapping: Mapping[str, str],
+        context: ExportContext,
+        host: str | None,
+    ) -> Source:
+        reader = TableReader(source, mapping, replace(context, site=host), self._scratch)
+        source.parts = reader.parts(tables)
+        return source
+
+    def _add_path(self, path: Path, *, optional: bool) -> bool:
+        """Returns whether anything in it will be read. An `optional` path was found in a folder."""
+        suffix = streams.plain_name(path).suffix
+        if path.is_dir():
+            return self._add_folder(path)
+        if dumps.is_unused(path):
+            return self._ignore(path, _NOT_USED)
+        if files := dumps.dump_files(path, named=not optional):
+            self._dumps[dumps.home_of(path, optional)] += [file for file in files if file.is_read]
+            self.ignored |= {file.name: _NOT_USED for file in files if not file.is_read}
+            return True
+        if unpacking.is_archive(path) and suffix not in tabular.SUFFIXES:
+            if path.is_relative_to(self._scratch):
+                return self._ignore(path, "it is an archive inside an archive")
+            folder = self._scratch / f"archive-{len(self._unpacked)}" / path.name
+            self._unpacked[folder] = path
+            unpacking.unpack(path, folder)
+            return self._add_folder(folder)
+        if self._add_export(path):
+            return True
+        if optional and suffix not in tabular.SUFFIXES:
+            return self._ignore(path, "it is not a table")
+        return self._add_table(path, path.stat().st_size, optional=optional)
+
+    def _add_folder(self, folder: Path) -> bool:
+        if (folder / DATABASE).exists():
+            return self._ignore(folder, "it is a workspace")
+        entries = sorted(p for p in folder.iterdir() if not p.name.startswith((".", "~$", "__MAC")))
+        files, folders = [p for p in entries if p.is_file()], [p for p in entries if p.is_dir()]
+        if len(folders) == len(entries) == 1 and folder in self._unpacked:
+            return self._add_folder(folders[0])
+        if dump := dumps.pieces_among(files):
+            found = self._add_each(dump)
+            rest = [path for path in entries if path not in dump]
+        elif not all(map(_is_plain_table, entries)) and self._add_export(folder):
+            return True
+        elif found := self._add_each(files):
+            rest = folders
         else:
-            tables += _tables_in(path) if path.is_dir() else [path]
+            found, rest = self._add_each(path for path in folders if not path.is_symlink()), []
+        for path in rest:
+            self._ignore(path, _NOT_USED if dumps.is_unused(path) else "name it to import it too")
+        return found
 
-    for path, files in _whole_dumps(found):
-        source = Source(str(path), site=site or dumps.site_of(path))
-        source.complete = files[0].table == "posts"
-        listed: list[_Table] = [(file.name, file.size, file.batches) for file in files]
-        source.parts = TableReader(source, {}, source.site or stored_site).parts(_watched(listed))
-        sources.append(source)
-    if tables:
-        sources.append(_table_source(tables, site, stored_site, mapping))
-    elif mapping:
-        raise WhoknowsError("--column applies to tables, and no table was given.")
-    return sources
+    def _add_each(self, paths: Iterable[Path]) -> bool:
+        return sum(self._add_path(path, optional=True) for path in paths) > 0
+
+    def _add_export(self, path: Path) -> bool:
+        # A pipe can be read only once.
+        if not _is_plain_table(path) and (path.is_file() or path.is_dir()):
+            for place, reader in enumerate(self._readers()):
+                if reader.recognises(path):
+                    self._exports[place].append(path)
+                    return True
+        return False
+
+    def _add_table(self, table: tabular.Table, size: int, *, optional: bool) -> bool:
+        batches = partial(tabular.table_batches, table)
+        self._tables.append(InputTable(tabular.table_name(table), size, batches, optional))
+        return True
+
+    def _ignore(self, path: Path, reason: str) -> bool:
+        self.ignored[str(path)] = reason
+        return False
 
 
-def _read_export(path: Path) -> Source | None:
-    if streams.plain_name(path).suffix not in _NEVER_EXPORTS:
-        for module in map(import_module, EXPORTS):
-            if module.recognises(path):
-                return module.read(path)
-    return None
+def _some_of(names: Sequence[str], most: int) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
-def _tables_in(folder: Path) -> list[Path]:
-    tables = [
-        path
-        for path in sorted(folder.iterdir())
-        if streams.plain_name(path).suffix in tabular.SUFFIXES
-        and streams.plain_name(path).stem not in dumps.UNUSED
-        and not path.name.startswith((".", "~$"))
-    ]
-    if not tables:
-        raise WhoknowsError(f"The folder {folder} holds no Posts.xml and no tables.")
-    return tables
+def _is_plain_table(path: Path) -> bool:
+    return streams.plain_name(path).suffix in tabular.PLAIN_SUFFIXES
 
 
 def _whole_dumps(
-    found: list[tuple[Path, list[dumps.DumpFile]]],
+    found: Mapping[Path, list[dumps.DumpFile]],
 ) -> list[tuple[Path, list[dumps.DumpFile]]]:
-    """Join users and votes that were given apart to the posts, if there is one set of those."""
-    with_posts = [(path, files) for path, files in found if files[0].table == "posts"]
+    """Join files that were given apart to the posts, if there is one set of those."""
+    with_posts = [path for path, files in found.items() if any(f.table == "posts" for f in files)]
     if len(with_posts) != 1:
-        return sorted(found, key=lambda dump: dump[1][0].table)
-    path, files = with_posts[0]
-    for other, extra in found:
-        if extra is not files:
-            if len({dumps.site_of(path), dumps.site_of(other)} - {None}) > 1:
-                raise WhoknowsError(f"{path} and {other} are from different sites.")
-            files += extra
+        return sorted(found.items(), key=lambda dump: dump[0] not in with_posts)
+    path = with_posts[0]
+    for other in found:
+        if len({dumps.site_of(path), dumps.site_of(other)} - {None}) > 1:
+            raise WhoknowsError(f"{path} and {other} are from different sites.")
+    files = [file for listed in found.values() for file in listed]
     if len(files) == 1 and path.name == "Posts.xml" and path.with_name("Users.xml").exists():
-        notice(f"Import the folder {path.parent} to get names and dated votes as well.")
-    return with_posts
-
-
-def _table_source(
-    tables: list[tabular.Table], site: str | None, stored: str | None, mapping: Mapping[str, str]
-) -> Source:
-    names = [tabular.table_name(table) for table in tables]
-    sizes = [table.stat().st_size if isinstance(table, Path) else 0 for table in tables]
-    readers = [partial(tabular.table_batches, table) for table in tables]
-    more = f" and {len(names) - 2:,} more" if len(names) > 2 else ""
-    source = Source(", ".join(names[:2]) + more, site=site)
-    host = next((name for name in (site or stored,) if name and dumps.is_site(name)), None)
-    listed: list[_Table] = list(zip(names, sizes, readers, strict=True))
-    source.parts = TableReader(source, mapping, host).parts(_watched(listed))
-    return source
-
-
-def _watched(tables: list[_Table]) -> Iterator[tuple[str, Iterator[pl.DataFrame]]]:
-    with progress("Reading", sum(size for _, size, _ in tables) or 1) as advance:
-        for name, _, batches in tables:
-            yield name, batches(advance)
+        notice(f"Import the folder {path.parent} to get names, comments and dated votes as well.")
+    return [(path, files)]

@@ -11,10 +11,15 @@ import pytest
 
 from whoknows.errors import WhoknowsError
 from whoknows.sources.io import streams
-from whoknows.sources.io.tabular import read_table
+from whoknows.sources.io.tabular import read_tables
 
 TABLE = pl.DataFrame({"id": ["007", "8"], "title": ['a, "b"\nc', "é"], "tags": ["|x|y|", None]})
 CSV = TABLE.write_csv()
+
+
+def read_table(source):
+    [table] = read_tables(source).values()
+    return table
 
 
 @pytest.mark.parametrize(
@@ -71,7 +76,7 @@ def test_random_cells_survive_any_chunking(tmp_path, monkeypatch):
         ("t.csv", b"a,b,c\n1,2,3\n4,5", "line 3: .*cut short"),
         ("t.csv", b'a,b\n1,2\n3,"x\ny', "line 3: .*cut short"),
         ("t.csv", b"a,b\n1,2\n1,2\n3,4,5\n", "line 4: .*3 cells"),
-        ("t.csv", b"a,b\n1,\xe9\n", "line 2: .*UTF-8"),
+        ("t.csv", b"\xef\xbb\xbfa,b\n1,\xe9\n", "line 2: .*UTF-8"),
         ("t.jsonl", b'{"a": 1}\n{"a": ', "line 2: .*not valid JSON"),
         ("t.csv.gz", gzip.compress(CSV.encode(), mtime=0)[:-12], "cut short or corrupt near byte"),
         ("t.parquet", b"PAR1 and no more", "corrupt"),

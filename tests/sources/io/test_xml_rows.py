@@ -84,7 +84,7 @@ def test_forbidden_references_are_dropped_and_the_post_kept():
         (b'<!DOCTYPE posts [<!ENTITY a "b">]><posts/>', "line 1: .*DOCTYPE"),
         (b"<posts>\n<row><row><row/></row></row></posts>", "line 2: .*nesting"),
         (b'<posts>\n\n<row Title="&a;"/></posts>', "line 3: .*entity"),
-        (b'<posts>\n<row Title="\xe9"/></posts>', "line 2: .*UTF-8"),
+        (b'\xef\xbb\xbf<posts>\n<row Title="\xe9"/></posts>', "line 2: .*UTF-8"),
         (b'<users><row Id="1"/></users>', "not <posts>"),
         (b'<posts><row Title="' + b"x" * 2000, "over the limit"),
     ],

@@ -6,6 +6,7 @@ import pytest
 from whoknows.errors import WhoknowsError
 from whoknows.sources.io.markup import plain_text
 from whoknows.sources.tables import columns
+from whoknows.sources.tables.times import clean_times
 
 
 def test_columns_are_found_in_any_spelling():
@@ -40,14 +41,14 @@ def test_tags(cell):
 )
 def test_times(cell):
     expected = [datetime(2024, 3, 21, 14, 30, tzinfo=UTC), None]
-    assert columns.clean_times(pl.Series([cell, None])).to_list() == expected
+    assert clean_times(pl.Series([cell, None])).to_list() == expected
 
 
 @pytest.mark.parametrize(("cell", "cause"), [("01/02/2024", "day or the month"), ("7", "a time")])
 def test_doubtful_times_are_refused_with_their_place(cell, cause):
     place = f"t.csv, row 12: '{cell}' in the column When .*{cause}"
     with pytest.raises(WhoknowsError, match=place), columns.located("t.csv", 10):
-        columns.clean_times(pl.Series("When", ["2024-01-01", cell]))
+        clean_times(pl.Series("When", ["2024-01-01", cell]))
 
 
 def test_html_becomes_text_and_other_text_is_kept():
@@ -80,7 +81,7 @@ def test_a_time_is_read_alike_whichever_spelling_comes_first(first):
     cells = [first, *ISO_TIMES]
     parsed = map(datetime.fromisoformat, cells)
     expected = [time if time.tzinfo else time.replace(tzinfo=UTC) for time in parsed]
-    assert columns.clean_times(pl.Series(cells)).to_list() == expected
+    assert clean_times(pl.Series(cells)).to_list() == expected
     for impossible in ("2024-02-30T14:30:05.120", "2024-13-01T14:30:05", "2024-03-01T25:30:05"):
         with pytest.raises(WhoknowsError, match="not a time"):
-            columns.clean_times(pl.Series([first, impossible]))
+            clean_times(pl.Series([first, impossible]))

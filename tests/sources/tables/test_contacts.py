@@ -37,9 +37,9 @@ def test_people_are_found_by_id_or_handle_and_bad_cells_are_counted(forum):
     assert (imported.people, len(imported.skipped), set(imported.skipped.values())) == (2, 5, {1})
 
 
-def test_a_blank_cell_removes_an_address_and_a_missing_column_keeps_it(forum):
+def test_only_the_word_remove_takes_an_address_away(forum):
     load(forum, "id,email,slack\n1,a@example.org,U01AB\n2,b@example.org,U02AB\n")
-    load(forum, "id,email\n1,\n")
+    load(forum, "id,email\n1,Remove\n2,\n")
     assert forum.desk.contacts.of("12") == {
         "1": {"slack": "U01AB"},
         "2": {"email": "b@example.org", "slack": "U02AB"},

@@ -48,7 +48,7 @@ def test_two_files_with_plain_names(tmp_path):
     ("change", "cause"),
     [
         (lambda t: t.drop(columns="OwnerUserId"), "no OwnerUserId column"),
-        (lambda t: t.assign(Score="many"), "row 1: 'many' in the column Score"),
+        (lambda t: t.assign(Score="many"), "row 2: 'many' in the column Score"),
         (lambda t: t.assign(Score="1.250"), "'1.250' in the column Score could hold a decimal"),
         (lambda t: t.assign(OwnerUserId="1.000"), "thousands separator"),
         (lambda t: t.assign(Score=2**31), "too large"),

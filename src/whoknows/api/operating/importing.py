@@ -1,15 +1,21 @@
 """Bringing a community's history into a workspace."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from inspect import signature
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from whoknows.errors import WhoknowsError
+from whoknows.progress import notice
 from whoknows.sources import catalogue
+from whoknows.sources.formats.dumps import dump_name
+from whoknows.sources.io.encodings import text_encoding
 from whoknows.store.importing import identity
 from whoknows.store.importing.merging import Imported, merge
-from whoknows.store.importing.source import Source
+from whoknows.store.importing.source import Export, ExportContext, Source
 from whoknows.store.workspace import DATABASE, Workspace
 
 
@@ -19,6 +25,8 @@ def import_posts(
     site: str | None = None,
     columns: Mapping[str, str] | None = None,
     overwrite: bool = False,
+    encoding: str | None = None,
+    private: Sequence[str] = (),
 ) -> Imported:
     """Import dumps, exports and tables: all of them or, on any error, none.
 
@@ -26,6 +34,8 @@ def import_posts(
     site whose dump is to be downloaded. `site` names the community where the source does not.
     `columns` maps fields to a table's own column names, as in `{"author": "Written by"}`. A post
     that is already stored is updated from a newer export, or with `overwrite` from any.
+    `encoding` overrules the guess at text files' encoding, and `private` names the private
+    channels of a chat export that are to be read.
     """
     if not sources:
         raise WhoknowsError("Name at least one dump, table or site to import.")
@@ -34,7 +44,10 @@ def import_posts(
     is_new, made_folder = not (folder / DATABASE).exists(), not folder.exists()
     target = Workspace(workspace, create=True)
     try:
-        return _import(sources, target, site, columns or {}, overwrite)
+        with text_encoding(encoding), TemporaryDirectory() as scratch:
+            context = ExportContext(target.history(), site or target.site, tuple(private))
+            found = catalogue.Catalogue(_exports, Path(scratch))
+            return _import(sources, target, found, context, site, columns or {}, overwrite)
     except BaseException:
         if is_new:
             _remove_if_unused(target, with_folder=made_folder)
@@ -44,6 +57,8 @@ def import_posts(
 def _import(
     sources: Iterable[object],
     target: Workspace,
+    found: catalogue.Catalogue,
+    context: ExportContext,
     site: str | None,
     columns: Mapping[str, str],
     overwrite: bool,
@@ -54,19 +69,46 @@ def _import(
         if host := catalogue.site_to_download(source):
             from whoknows.sources.io.downloads import download_dump
 
-            identity.refuse_other_site(Source(host, site=site or host), target.site)
-            archives = download_dump(host, target.path / "downloads")
+            name = site or catalogue.known_as(host, target.site)
+            identity.refuse_other_site(Source(host, site=name), target.site)
+            archives = download_dump(dump_name(host), target.path / "downloads")
             downloaded += archives
             items += archives
         else:
             items += source if isinstance(source, list | tuple) else [source]
-
-    opened = catalogue.open_sources(items, site, target.site, columns)
-    imported = merge(target, opened, overwrite=overwrite)
+    try:
+        for item in items:
+            found.add(item)
+        opened = found.sources(context, site, columns)
+        imported = merge(target, opened, overwrite=overwrite)
+    except WhoknowsError as error:
+        raise WhoknowsError(found.as_given(str(error))) from error.__cause__
+    for line in found.account(opened):
+        notice(line)
     # An archive holds far more about people than a workspace may keep.
     for archive in downloaded:
         archive.unlink(missing_ok=True)
     return imported
+
+
+def _exports() -> Sequence[Export]:
+    from whoknows.platforms.registry import exports
+
+    readers: list[Any] = exports()
+    return [
+        reader if "context" in signature(reader.read).parameters else _OnePath(reader)
+        for reader in readers
+    ]
+
+
+class _OnePath:
+    """A reader that still takes one path."""
+
+    def __init__(self, reader: Any) -> None:
+        self._reader, self.recognises = reader, reader.recognises
+
+    def read(self, paths: Sequence[Path], context: ExportContext) -> Source:
+        return self._reader.read(*paths)
 
 
 def _remove_if_unused(workspace: Workspace, *, with_folder: bool) -> None:

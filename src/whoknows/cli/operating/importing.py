@@ -11,6 +11,13 @@ from whoknows.progress import notice
 
 commands = typer.Typer()
 
+EncodingOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="The text files' encoding, such as cp1250. Guessed if absent."
+    ),
+]
+
 
 @commands.command("import")
 def import_(
@@ -18,7 +25,7 @@ def import_(
         list[str],
         typer.Argument(
             metavar="SOURCE...",
-            help="A dump (.7z, folder or Posts.xml), a table, a forum's export, "
+            help="A dump (.7z, folder or Posts.xml), a table, a platform's export, "
             "or a site to download, such as physics.stackexchange.com.",
         ),
     ],
@@ -38,6 +45,13 @@ def import_(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace stored posts even from an older export.")
     ] = False,
+    encoding: EncodingOption = None,
+    private: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="A private channel of a chat export to read. Repeatable."
+        ),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Import a community's history, or update it from a newer export."""
@@ -50,7 +64,13 @@ def import_(
             raise WhoknowsError(f"Write --column as FIELD=NAME, not {setting!r}.")
         columns[field.lower()] = name
     result = import_posts(
-        *sources, workspace=workspace, site=site, columns=columns, overwrite=overwrite
+        *sources,
+        workspace=workspace,
+        site=site,
+        columns=columns,
+        overwrite=overwrite,
+        encoding=encoding,
+        private=private or (),
     )
     if result.unused:
         notice(f"Stored but not learned from: {_listed(result.unused)}.")

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import polars as pl
 
+from whoknows.data.columns import id_column
 from whoknows.data.invitations import PAIR, TOKEN_COLUMNS, Invitations
 from whoknows.errors import WhoknowsError
+from whoknows.sources.io.tabular import read_lines
 from whoknows.sources.tables.columns import clean_flags, clean_numbers, located
 
 INVITATIONS = "invited_info_train.txt"
@@ -33,12 +35,8 @@ def _read_pair_list(path: Path) -> pl.DataFrame:
 
 def read_fields(path: Path, columns: tuple[str, ...]) -> pl.DataFrame:
     """Read the first fields of each line, as the contest wrote them: no header and no quoting."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise WhoknowsError(f"Cannot read {path}: {error}") from error
-    lines = pl.Series("line", text.splitlines(), pl.String)
-    fields = lines.str.split("\t" if "\t" in text else ",")
+    lines = read_lines(path)
+    fields = lines.str.split("\t" if lines.str.contains("\t").any() else ",")
     filled = lines.str.strip_chars() != ""
     short = filled & (fields.list.len() < len(columns))
     if short.any():
@@ -47,9 +45,9 @@ def read_fields(path: Path, columns: tuple[str, ...]) -> pl.DataFrame:
             f"separated by tabs or commas: {', '.join(columns)}."
         )
     fields = fields.filter(filled)
-    return pl.DataFrame(
-        {name: fields.list.get(place).str.strip_chars() for place, name in enumerate(columns)}
-    )
+    cells = (fields.list.get(place).str.strip_chars() for place in range(len(columns)))
+    rows = pl.DataFrame(dict(zip(columns, cells, strict=True)))
+    return rows.with_columns(id_column(rows[role]) for role in PAIR if role in columns)
 
 
 def _read_side(path: Path, columns: tuple[str, ...]) -> pl.DataFrame | None:

@@ -1,4 +1,4 @@
-"""Stack Exchange dumps: finding their Posts, Users and Votes files, and the site's name."""
+"""Stack Exchange dumps: finding the files that are read, and the site's name."""
 
 import re
 import zipfile
@@ -9,8 +9,8 @@ from pathlib import Path, PurePath
 
 import polars as pl
 
-from whoknows.errors import WhoknowsError
 from whoknows.sources.io import streams
+from whoknows.sources.tables.columns import name_key
 
 # Nothing else is read, so no other personal data reaches the workspace.
 _ATTRIBUTES = {
@@ -21,34 +21,49 @@ _ATTRIBUTES = {
     ),
     "users": ("Id", "DisplayName"),
     "votes": ("PostId", "VoteTypeId", "CreationDate"),
+    "comments": ("Id", "PostId", "UserId", "CreationDate", "Text"),
 }
-#: A dump's other tables.
-UNUSED = ("badges", "comments", "posthistory", "postlinks", "tags")
+_UNUSED = ("badges", "posthistory", "postlinks")
+# As XML it only counts each tag's uses. As a table it may hold the questions' tags.
+_TAGS = "tags"
 
 _HOST = re.compile(
     r"(?:[a-z0-9][a-z0-9-]*\.)*"
     r"(?:(?:stackexchange|stackoverflow|superuser|serverfault|askubuntu|stackapps)\.com"
     r"|mathoverflow\.net)"
 )
+#: Sites that were renamed. Their dumps keep the old name.
+_RENAMED = {
+    "avp": "video",
+    "beer": "alcohol",
+    "cogsci": "psychology",
+    "health": "medicalsciences",
+    "moderators": "communitybuilding",
+    "writers": "writing",
+}
 
 
 @dataclass(frozen=True)
 class DumpFile:
-    """One XML file of a dump, wherever it is kept. `table` is `posts`, `users` or `votes`."""
+    """One XML file of a dump, wherever it is kept. `table` is a name such as `posts`."""
 
     table: str
     name: str
     size: int
     chunks: Callable[[streams.Advance], Iterator[bytes]]
 
-    def batches(self, advance: streams.Advance) -> Iterator[pl.DataFrame]:
+    @property
+    def is_read(self) -> bool:
+        return self.table in _ATTRIBUTES
+
+    def batches(self, advance: streams.Advance) -> Iterator[tuple[str, pl.DataFrame]]:
         """Its rows, with the dump's own column names."""
         from whoknows.sources.io.xml_rows import row_batches
 
-        gated = "Body" if self.table == "posts" else None
-        return row_batches(
-            self.chunks(advance), self.name, self.table, _ATTRIBUTES[self.table], gated
-        )
+        for rows in row_batches(
+            self.chunks(advance), self.name, self.table, _ATTRIBUTES[self.table]
+        ):
+            yield "", rows
 
 
 def is_site(name: str) -> bool:
@@ -56,71 +71,97 @@ def is_site(name: str) -> bool:
     return _HOST.fullmatch(name) is not None
 
 
+def current_name(host: str) -> str:
+    """A site's host name today, from the one that its dump has."""
+    return _renamed(host, _RENAMED)
+
+
+def dump_name(host: str) -> str:
+    """The name of a site's dump, from either of the site's names."""
+    return _renamed(host, {new: old for old, new in _RENAMED.items()})
+
+
+def _renamed(host: str, names: dict[str, str]) -> str:
+    site, _, rest = host.partition(".")
+    known = site in names and rest in ("stackexchange.com", "meta.stackexchange.com")
+    return f"{names[site]}.{rest}" if known else host
+
+
 def site_of(path: Path) -> str | None:
     """The site that a dump's file or folder is named after, as downloads are."""
     path = path.absolute()
     for name in (path.name, path.parent.name) if path.is_file() else (path.name,):
         if hosts := _HOST.search(name.lower()):
-            return hosts[0]
+            return current_name(hosts[0])
     return None
 
 
-def table_of(name: str) -> str:
-    """`posts` for `Posts.xml`, `site/posts.xml.gz` or `stackoverflow.com-Posts.7z`."""
-    words = re.findall("[a-z]+", PurePath(name).name.lower())
-    return next((word for word in reversed(words) if word in (*_ATTRIBUTES, *UNUSED)), "")
+def is_unused(path: Path) -> bool:
+    """Whether a file is one of a dump's tables that nothing is taken from, in any format."""
+    plain = streams.plain_name(path)
+    if plain.suffix in (".xml", ".7z"):
+        return _table_of(path.name) in (*_UNUSED, _TAGS) and not is_site(plain.stem)
+    return name_key(plain.stem) in _UNUSED
 
 
-def dump_files(path: Path) -> list[DumpFile]:
-    """The files to read from a dump, posts first, or none if the path is not a dump."""
+def pieces_among(files: list[Path]) -> list[Path]:
+    """A folder's files that make up a dump: its XML files, or else its archives of them."""
+    loose = [path for path in files if _member_table(path.name) in _ATTRIBUTES]
+    packed = (path for path in files if path.suffix.lower() == ".7z" and not is_unused(path))
+    return loose or [path for path in packed if dump_files(path, named=False)]
+
+
+def home_of(path: Path, in_folder: bool) -> Path:
+    """What the files of one dump share: their folder, or the start of their archives' names."""
+    if split := re.fullmatch(rf"(?i)(.+)-(?:{'|'.join(_ATTRIBUTES)})\.7z", path.name):
+        return path.with_name(split[1])
+    return path.parent if in_folder and _member_table(path.name) else path
+
+
+def dump_files(path: Path, *, named: bool) -> list[DumpFile]:
+    """The dump's files in a file, if any. Any XML file that the user `named` is taken for one."""
     suffix = path.suffix.lower()
-    if path.is_dir():
-        listed = sorted(p for p in path.iterdir() if _is_wanted(p.name) and p.is_file())
-        files = [_loose(file) for file in listed]
-    elif suffix == ".7z":
-        files = _in_7z(path)
-    elif streams.plain_name(path).suffix == ".xml":
-        if table_of(path.name) in UNUSED:
-            raise WhoknowsError(f"{path} is not used: import Posts.xml, Users.xml and Votes.xml.")
-        files = [_loose(path)]
+    if streams.plain_name(path).suffix == ".xml":
+        table = (_table_of(path.name) or "posts") if named else _member_table(path.name)
+        files = [DumpFile(table, str(path), path.stat().st_size, _reader(path))]
     else:
-        files = _in_zip(path) if suffix == ".zip" and zipfile.is_zipfile(path) else []
-    return sorted(files, key=lambda file: file.table)
+        files = _in_7z(path) if suffix == ".7z" else _in_zip(path) if suffix == ".zip" else []
+    return files if any(file.is_read for file in files) else []
 
 
-def _is_wanted(name: str) -> bool:
+def _table_of(name: str) -> str:
+    """`posts` for `Posts.xml`, `site/posts.xml.gz` or `stackoverflow.com-Posts.7z`."""
+    words = re.findall("[a-z]+", _HOST.sub("", PurePath(name).name.lower()))
+    return next((word for word in reversed(words) if word in (*_ATTRIBUTES, *_UNUSED, _TAGS)), "")
+
+
+def _member_table(name: str) -> str:
+    """`posts` for a file called exactly `Posts.xml`, compressed or not."""
     plain = streams.plain_name(Path(name))
-    return plain.suffix == ".xml" and plain.stem in _ATTRIBUTES
+    return plain.stem if plain.suffix == ".xml" and plain.stem == _table_of(name) else ""
 
 
 def _reader(path: Path, member: str | None = None) -> Callable[[streams.Advance], Iterator[bytes]]:
     return partial(streams.read_chunks, path, member=member, size=streams.SMALL_CHUNK_BYTES)
 
 
-def _loose(path: Path) -> DumpFile:
-    table = table_of(path.name) or "posts"
-    return DumpFile(table, str(path), path.stat().st_size, _reader(path))
-
-
 def _in_7z(path: Path) -> list[DumpFile]:
-    from whoknows.sources.io.archives import list_members
+    from whoknows.sources.io.seven_zip import list_members
 
-    members = [member for member in list_members(path) if _is_wanted(member.name)]
-    if not members:
-        raise WhoknowsError(f"{path} holds no Posts.xml, Users.xml or Votes.xml.")
-    return [DumpFile(table_of(m.name), f"{m.name} in {path}", m.size, m.chunks) for m in members]
+    members = list_members(path)
+    return [DumpFile(_member_table(m.name), f"{path}/{m.name}", m.size, m.chunks) for m in members]
 
 
 def _in_zip(path: Path) -> list[DumpFile]:
     try:
         with zipfile.ZipFile(path) as archive:
-            members = [member for member in archive.infolist() if _is_wanted(member.filename)]
+            members = [member for member in archive.infolist() if not member.is_dir()]
     except zipfile.BadZipFile as error:
-        raise WhoknowsError(f"{path} is cut short or corrupt: {error}.") from error
+        raise streams.unreadable(path, error) from error
     return [
         DumpFile(
-            table_of(member.filename),
-            f"{member.filename} in {path}",
+            _member_table(member.filename),
+            f"{path}/{member.filename}",
             member.compress_size,
             _reader(path, member.filename),
         )

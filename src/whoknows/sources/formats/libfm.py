@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from whoknows.errors import WhoknowsError
+from whoknows.sources.io.tabular import read_lines
 
 MOST_FEATURES = 2**31 - 1
 
@@ -24,7 +25,10 @@ class SparseRows:
 
 
 def read_libfm(path: Path) -> SparseRows:
-    """Read a file of rows. Features may come in any order, and `#` starts a comment."""
+    """Read a file of rows. Features may come in any order, and `#` starts a comment.
+
+    SVMlight's `qid:` groups rows for ranking, and is no feature.
+    """
     words = _words(path)
     targets = words.select("line", word=pl.col("words").list.first())
     cells = words.with_row_index("row").filter(pl.col("words").list.len() > 1)
@@ -47,11 +51,7 @@ def read_groups(path: Path) -> NDArray[Any]:
 
 
 def _words(path: Path) -> pl.DataFrame:
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
-        raise WhoknowsError(f"Cannot read {path}: {error}") from error
-    words = pl.Series(lines, dtype=pl.String).str.replace("#.*", "").str.extract_all(r"\S+")
+    words = read_lines(path).str.replace_all(r"#.*|\sqid:\S+", "").str.extract_all(r"\S+")
     table = words.to_frame("words").with_row_index("line", 1).filter(pl.col("words").list.len() > 0)
     if table.is_empty():
         raise WhoknowsError(f"{path} is empty.")

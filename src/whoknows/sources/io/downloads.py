@@ -20,7 +20,7 @@ _TIMEOUT_SECONDS = 60
 def download_dump(site: str, folder: Path) -> list[Path]:
     """Download a site's archives into `folder`, from `WHOKNOWS_ARCHIVE_URL` if that is set."""
     # Stack Overflow alone has one archive for each table.
-    tables = ("-Posts", "-Users", "-Votes") if site == "stackoverflow.com" else ("",)
+    tables = ("-Posts", "-Users", "-Votes", "-Comments") if site == "stackoverflow.com" else ("",)
     base = os.environ.get("WHOKNOWS_ARCHIVE_URL", ARCHIVE).rstrip("/")
     folder.mkdir(parents=True, exist_ok=True)
     return [download(f"{base}/{site}{table}.7z", folder / f"{site}{table}.7z") for table in tables]

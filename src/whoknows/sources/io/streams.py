@@ -1,7 +1,6 @@
-"""Files as streams of bytes: decompressed, bounded in size, and turned into UTF-8."""
+"""Files as streams of bytes: decompressed, and bounded in size."""
 
 import bz2
-import codecs
 import gzip
 import lzma
 import sys
@@ -10,14 +9,14 @@ import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
 from whoknows.errors import WhoknowsError
 from whoknows.parallel import cores
+from whoknows.sources.io import encodings
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -31,10 +30,13 @@ SMALL_CHUNK_BYTES = 512 << 10
 #: Dumps expand 5 to 30 times. The allowance lets small files of any ratio through.
 MAX_EXPANSION = 500
 EXPANSION_ALLOWANCE = 64 << 20
+MAX_LINE_BYTES = 32 << 20
 
 DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, zstd.ZstdError)
 
 Advance = Callable[[float], None]
+#: Whole lines, with the number of the first.
+Block = tuple[int, bytes]
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -77,8 +79,21 @@ def check_expansion(name: object, packed: int, unpacked: int) -> None:
     if unpacked > max(packed * MAX_EXPANSION, EXPANSION_ALLOWANCE):
         raise WhoknowsError(
             f"{name} expands to more than {MAX_EXPANSION} times its size, which is the limit. "
-            "If you trust it, unpack it first."
+            "If you trust it, unpack it or save it as CSV first."
         )
+
+
+def unreadable(name: object, error: BaseException) -> WhoknowsError:
+    """The error for a file that a library could not read."""
+    reason = str(error).partition("\n")[0].rstrip(".")
+    return WhoknowsError(f"{name} is cut short, corrupt or unreadable: {reason}.")
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """A file, decompressed if its suffix says so."""
+    with path.open("rb") as file:
+        yield _OPENERS.get(path.suffix.lower(), lambda plain: plain)(file)
 
 
 def read_chunks(
@@ -110,28 +125,23 @@ def read_chunks(
             ) from error
 
 
-def as_utf8(chunks: Iterable[bytes], name: object) -> Iterator[bytes]:
-    """UTF-8 without a byte-order mark, from UTF-8 or from UTF-16 that has the mark."""
-    chunks = iter(chunks)
-    first = next(chunks, b"")
-    if not first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        yield from chain([first.removeprefix(codecs.BOM_UTF8)], chunks)
-        return
-    try:
-        yield from map(str.encode, codecs.iterdecode(chain([first], chunks), "utf-16"))
-    except UnicodeError as error:
-        raise WhoknowsError(f"{name} is cut short or corrupt: it is not valid UTF-16.") from error
-
-
-def decode(data: bytes, name: object, line: int = 1) -> str:
-    """UTF-8 bytes as text. `line` is the line of the file on which they begin."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        line += data.count(b"\n", 0, error.start)
-        raise WhoknowsError(
-            f"{name}, line {line:,}: this is not UTF-8 text. Save the file as UTF-8."
-        ) from None
+def line_blocks(chunks: Iterable[bytes], name: object) -> Iterator[Block]:
+    """Regroup bytes into whole lines. A last line that has no line end is a block of its own."""
+    line, rest = 1, b""
+    for chunk in chunks:
+        # Files from old Macs end their lines with a bare carriage return.
+        if b"\n" not in chunk:
+            chunk = chunk.replace(b"\r", b"\n")
+        lines, end, tail = chunk.rpartition(b"\n")
+        if end:
+            block, rest = rest + lines + end, b""
+            yield line, block
+            line += block.count(b"\n")
+        rest += tail
+        if len(rest) > MAX_LINE_BYTES:
+            raise WhoknowsError(f"{name}, line {line:,}: longer than {MAX_LINE_BYTES >> 20} MB.")
+    if rest:
+        yield line, rest
 
 
 def read_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -145,3 +155,13 @@ def read_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+def as_utf8(chunks: Iterable[bytes], name: object) -> Iterator[bytes]:
+    """Use `encodings.as_utf8`."""
+    return encodings.as_utf8(chunks, name)
+
+
+def decode(data: bytes, name: object, line: int = 1) -> str:
+    """Use `bytes.decode`, since `as_utf8` has checked the text."""
+    return data.decode()

@@ -5,7 +5,8 @@ delimited text. The delimiters are control characters, which no XML value may ho
 """
 
 import numpy as np
-from numba import njit
+
+from whoknows.jit.cache import cached_njit
 
 CELL_END, ROW_END = 0x1F, 0x1E
 
@@ -13,7 +14,7 @@ OK, INCOMPLETE, MALFORMED, NESTED, BAD_REFERENCE, DOCTYPE = range(6)
 BEFORE_ROOT, IN_ROOT, IN_ROW, AFTER_ROOT = range(4)
 
 _LT, _GT, _SLASH, _EQUALS, _AMP, _SEMICOLON, _HASH, _DASH = b"<>/=&;#-"
-_QUOTE, _APOSTROPHE, _BANG, _QUERY, _SPACE, _TAB, _LF, _CR, _X, _ONE = b"\"'!? \t\n\rx1"
+_QUOTE, _APOSTROPHE, _BANG, _QUERY, _SPACE, _TAB, _LF, _CR, _X = b"\"'!? \t\n\rx"
 _ROW = np.frombuffer(b"row", np.uint8)
 _ENTITIES = np.array(
     [
@@ -30,7 +31,7 @@ _IS_NAME = np.array(
 Bytes = np.ndarray
 
 # Counting references to the arrays would cost more than the work in these small functions.
-_kernel = njit(cache=True, nogil=True, _nrt=False, forceinline=True)  # type: ignore[call-overload]
+_kernel = cached_njit(nogil=True, _nrt=False, forceinline=True)
 
 
 @_kernel
@@ -193,13 +194,12 @@ def scan(
     names: Bytes,
     bounds: np.ndarray,
     spans: np.ndarray,
-    gated: int,
     out: Bytes,
 ) -> tuple[int, int, int, int]:
     """Scan whole elements. Returns a status, where it stopped, the new state and the output's size.
 
     The wanted attributes are `names[bounds[i] : bounds[i + 1]]`, and `spans` is scratch space with
-    a row for each. Column `gated` is copied only for rows whose first column is `1`.
+    a row for each.
     """
     at = size = 0
     while True:
@@ -242,10 +242,8 @@ def scan(
             return MALFORMED, at, state, size
 
         if is_row and not closing:
-            wanted = spans[0, 1] - spans[0, 0] == 1 and data[spans[0, 0]] == _ONE
             for column in range(len(spans)):
-                if column != gated or wanted:
-                    size = _unescape(data, spans[column, 0], spans[column, 1], out, size)
+                size = _unescape(data, spans[column, 0], spans[column, 1], out, size)
                 if size < 0:
                     return BAD_REFERENCE, -size, state, 0
                 out[size] = CELL_END

@@ -7,7 +7,7 @@ import polars as pl
 
 from whoknows.errors import WhoknowsError
 from whoknows.sources.io import xml_kernel as kernel
-from whoknows.sources.io.streams import as_utf8, decode
+from whoknows.sources.io.encodings import as_utf8
 
 MAX_ROW_BYTES = 32 << 20
 #: Every batch costs some hundred Polars calls, whatever its size.
@@ -27,17 +27,14 @@ def row_batches(
     name: object,
     root: str,
     attributes: Sequence[str],
-    gated: str | None = None,
 ) -> Iterator[pl.DataFrame]:
     """The given attributes of each row, null where absent or empty.
 
-    Characters that XML forbids are dropped. The attribute `gated` is read only for rows whose
-    first attribute is `1`, which spares decoding the bodies of answers.
+    Characters that XML forbids are dropped.
     """
     root_name, names = (np.frombuffer(t.encode(), np.uint8) for t in (root, "".join(attributes)))
     bounds = np.cumsum([0, *map(len, attributes)])
     spans = np.empty((len(attributes), 2), np.int64)
-    gated_column = attributes.index(gated) if gated else -1
     state, line, rest = kernel.BEFORE_ROOT, 1, b""
     cells: list[bytes] = []
     out = np.empty(0, np.uint8)
@@ -47,10 +44,8 @@ def row_batches(
         # No value grows when unescaped. Pages that are never written take no memory.
         if len(out) < (room := len(data) * (1 + len(attributes) // _SHORTEST_ROW) + 32):
             out = np.empty(2 * room, np.uint8)
-        status, stop, state, size = kernel.scan(
-            data, state, root_name, names, bounds, spans, gated_column, out
-        )
-        first_line, line = line, line + int(np.count_nonzero(data[:stop] == ord("\n")))
+        status, stop, state, size = kernel.scan(data, state, root_name, names, bounds, spans, out)
+        line += int(np.count_nonzero(data[:stop] == ord("\n")))
         if status in _PROBLEMS:
             raise WhoknowsError(f"{name}, line {line:,}: {_PROBLEMS[status].format(root=root)}.")
         rest = text[stop:]
@@ -59,10 +54,6 @@ def row_batches(
                 f"{name}, line {line:,}: a row is over the limit of {MAX_ROW_BYTES >> 20} MB."
             )
         cells.append(out[:size].tobytes())
-        try:
-            cells[-1].decode()
-        except UnicodeDecodeError:
-            decode(text[:stop], name, first_line)
         if sum(map(len, cells)) >= BATCH_BYTES:
             yield _frame(b"".join(cells), attributes)
             cells.clear()

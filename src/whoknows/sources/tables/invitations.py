@@ -11,8 +11,10 @@ from whoknows.data.invitations import PAIR, Invitations, Role, as_side_table
 from whoknows.errors import WhoknowsError
 from whoknows.progress import notice
 from whoknows.sources.formats import bytecup, movielens
-from whoknows.sources.io.tabular import Table, read_table, table_name
+from whoknows.sources.io.tabular import Table, table_name
 from whoknows.sources.tables import columns
+from whoknows.sources.tables.single import read_table
+from whoknows.sources.tables.times import clean_times
 
 #: A column with one of these names holds yes or no, so any other number in it is a slip.
 _OUTCOME_NAMES = ("label", "answered", "accepted", "responded")
@@ -61,8 +63,7 @@ def read_pairs(source: Table, known: Invitations | None = None) -> pl.DataFrame:
 
     A file with no header is accepted when its first line names a `known` question or person.
     """
-    table = read_table(source)
-    found = columns.find_columns(table.columns, _NAMES)
+    table, found = read_table(source, _NAMES)
     if known is not None and not found.keys() & set(PAIR):
         bare = _without_header(source, PAIR)
         if bare is not None and any(bare[role][0] in known.rows[role] for role in PAIR):
@@ -72,8 +73,7 @@ def read_pairs(source: Table, known: Invitations | None = None) -> pl.DataFrame:
 
 def read_side_table(source: Table, role: Role) -> pl.DataFrame:
     """Read a table of questions or people: an id, and any of tags, text and columns of numbers."""
-    table = read_table(source)
-    found = columns.find_columns(table.columns, {role: (*_NAMES[role], "id"), **_SIDE_NAMES})
+    table, found = read_table(source, {role: (*_NAMES[role], "id"), **_SIDE_NAMES})
     side = _ids(table, _required(table, source, found, (role,)), source, (role,))
     with columns.located(table_name(source)):
         if "text" in found:
@@ -108,8 +108,7 @@ def _read_folder(folder: Path) -> Invitations:
 
 
 def _read_rows(source: Table, times: bool) -> Invitations:
-    table, wanted = read_table(source), (*PAIR, "label")
-    found = columns.find_columns(table.columns, _NAMES)
+    (table, found), wanted = read_table(source, _NAMES), (*PAIR, "label")
     if not found.keys() & set(wanted):
         bare = _without_header(source, wanted)
         if bare is not None and bare["label"].is_in(["0", "1"]).all():
@@ -119,7 +118,7 @@ def _read_rows(source: Table, times: bool) -> Invitations:
         rows = rows.with_columns(label=_labels(table[found["label"]]))
         if times and "time" in found:
             cells = table[found["time"]]
-            read = columns.clean_numbers if _mostly_numbers(cells) else columns.clean_times
+            read = columns.clean_numbers if _mostly_numbers(cells) else clean_times
             rows = rows.with_columns(time=read(cells))
     # An invitation whose outcome is blank is still open.
     waiting = rows["label"].is_null()

@@ -1,273 +1,259 @@
-"""Posts, people and votes from tables, whose columns are found by name or by a mapping."""
+"""One batch of a table's rows as posts, messages, people, votes, or what goes with them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
-from pathlib import Path
+from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from whoknows.data.history import SCHEMAS, TIME, History, conform
-from whoknows.data.posts import PUBLIC, Deletion, Kind
-from whoknows.errors import WhoknowsError
-from whoknows.sources.io.markup import html_to_text
-from whoknows.sources.io.streams import read_ahead
+from whoknows.data.history import TIME
+from whoknows.data.posts import PUBLIC, Deletion
+from whoknows.sources.io import markup
 from whoknows.sources.tables import columns as cells
+from whoknows.sources.tables.layouts import Layout
+from whoknows.sources.tables.times import clean_times, has_time
 from whoknows.store.importing.source import Source
 
-#: The names that each field goes by, the dump's own first.
-FIELDS = {
-    "id": ("Id", "PostId", "answer_id"),
-    "kind": ("PostTypeId", "PostType", "kind"),
-    "question_id": ("ParentId", "question_id", "qid"),
-    "author": (
-        *("OwnerUserId", "author_id", "user_id", "owner_id", "asker_id", "answerer_id"),
-        *("author", "owner", "user", "asker", "answerer", "username", "uid"),
-    ),
-    "author_name": ("OwnerDisplayName", "author_name", "display_name"),
-    "created_at": (
-        *("CreationDate", "created_at", "created", "asked_at", "answered_at", "posted_at"),
-        *("timestamp", "date", "time"),
-    ),
-    "active_at": ("LastActivityDate", "updated_at"),
-    "title": ("Title", "subject"),
-    "body": ("Body", "text", "content"),
-    "tags": ("Tags", "labels", "tag"),
-    "category": ("category",),
-    "url": ("url", "link"),
-    "visibility": ("visibility",),
-    "closed": ("ClosedDate", "closed_at", "closed", "is_closed"),
-    "deleted": ("DeletionDate", "deleted_at", "deleted", "is_deleted"),
-    "accepted_id": ("AcceptedAnswerId", "accepted_id", "accepted_answer"),
-    "accepted_at": ("accepted_at",),
-    "accepted": ("is_accepted", "accepted"),
-    "score": ("Score", "votes"),
-}
-_PEOPLE = {
-    "id": ("Id", "user_id"),
-    "name": ("DisplayName", "name"),
-    "handle": ("handle", "username"),
-    "bot": ("bot", "is_bot"),
-}
-_VOTES = {"answer_id": ("PostId",), "type": ("VoteTypeId",), "at": ("CreationDate",)}
+PRIVATE = "private"
+ZERO = "0"
 
-_QUESTION, _ANSWER = "1", "2"
-_KINDS = {"question": _QUESTION, "q": _QUESTION, "answer": _ANSWER, "a": _ANSWER}
-_OTHER_KINDS = dict.fromkeys(["3", "4", "5", "tagwiki", "tagwikiexcerpt", "wiki"], "tag wiki")
+_KINDS = {
+    **dict.fromkeys(["1", "question", "q", "topic", "thread"], "question"),
+    **dict.fromkeys(["2", "answer", "a", "reply"], "answer"),
+    **dict.fromkeys(["3", "4", "5", "tagwiki", "tagwikiexcerpt", "wiki"], "tag wiki"),
+    "comment": "comment",
+}
+_DISCOURSE_KINDS = {"1": "message", "2": "message", "4": "whisper"}
 # Stack Exchange adds these two made-up posts to its dumps.
 _FABRICATED = ["1000000001", "1000000010"]
 _ACCEPT, _VOTE_VALUES = "1", {"2": 1, "3": -1}
-_QUESTION_FIELDS = {"title", "tags", "accepted_id", "category"}
+# What sites put in place of an author who has gone.
+_NOBODY = (
+    r"(?i)^(?:[\[(<]?(?:deleted|removed|unknown|anonymous|none|null)(?:[ _-]?user)?[\])>]?"
+    r"|ghost|guest|undefined|-+|\?|0{8}(?:-0{4}){3}-0{12})$"
+)
+
+_EVERY = ("id", "author", "author_name", "author_handle", "bot", "created_at", "body", "mentions")
+_OF_THREAD = (
+    *("title", "tags", "category", "category_id", "paths", "url", "visibility", "private"),
+    *("closed", "accepted_id", "accepted_at"),
+)
+#: The fields that are kept of each kind of row. The others are not even read.
+KEPT = {
+    "question": (*_EVERY, *_OF_THREAD),
+    "answer": (*_EVERY, "question_id", "score", "accepted"),
+    "comment": (*_EVERY, "question_id", "post_id"),
+    "message": (*_EVERY, *_OF_THREAD, "thread_id", "post_number", "score", "accepted"),
+}
 
 
 @dataclass
-class _Batch:
+class Batch:
     """What one batch of rows holds."""
 
-    tables: dict[str, pl.DataFrame] = field(default_factory=dict)
+    frames: dict[str, pl.DataFrame] = field(default_factory=dict)
     #: Its skips, deletions, accept votes and latest activity.
     found: Source = field(default_factory=lambda: Source(""))
-    fields: set[str] = field(default_factory=set)
+    #: Whether it writes 0 where there is no parent or no accepted answer.
+    zero_for_none: bool = False
+    #: Whether its table is the only one, so that no other can add to its rows.
+    alone: bool = False
 
 
-class TableReader:
-    """Turns the tables of one source into parts of a history, and fills in the source's fields.
-
-    `mapping` gives the column of a field, or of `questions.FIELD` or `answers.FIELD` where the
-    two are in separate tables.
-    """
-
-    def __init__(self, source: Source, mapping: Mapping[str, str], site: str | None) -> None:
-        for key in mapping:
-            role, _, name = key.rpartition(".")
-            if name not in FIELDS or role not in ("", "questions", "answers"):
-                raise WhoknowsError(f"{key!r} is not a field. The fields are {', '.join(FIELDS)}.")
-        source.must_hold_posts = True
-        self._source, self._mapping, self._site = source, mapping, site
-        self._columns: dict[str, str] = {}
-        self._fields: dict[str, set[str]] = {}
-
-    def parts(self, tables: Iterable[tuple[str, Iterable[pl.DataFrame]]]) -> Iterator[History]:
-        """Read tables, each given as its name and its batches."""
-        source, empty = self._source, History.of().tables()
-        for name, batches in tables:
-            answer_fields: set[str] = set()
-            for batch in read_ahead(self._convert, _numbered(name, batches)):
-                source.skipped += batch.found.skipped
-                source.deleted += batch.found.deleted
-                source.accepts += batch.found.accepts
-                source.as_of = max(filter(None, (source.as_of, batch.found.as_of)), default=None)
-                for table in batch.tables:
-                    self._fields.setdefault(table, set()).update(batch.fields)
-                answer_fields |= batch.fields if "answers" in batch.tables else set()
-                yield History(**empty | {t: rows.lazy() for t, rows in batch.tables.items()})
-            for needed in ("author", "question_id"):
-                if answer_fields and needed not in answer_fields:
-                    raise _missing(name, needed)
-        for key, column in self._mapping.items():
-            if cells.name_key(column) not in self._columns:
-                raise WhoknowsError(f"No table has the column {column!r}, given for {key}.")
-        for table in self._fields.keys() & {"questions", "answers"}:
-            source.lacks |= {(table, name) for name in SCHEMAS[table]} - {
-                (table, name) for name in (*self._fields[table], "url", "accepted_at")
-            }
-
-    def _convert(self, numbered: tuple[str, int, pl.DataFrame]) -> _Batch:
-        name, rows_before, rows = numbered
-        self._columns |= {cells.name_key(column): column for column in rows.columns}
-        with cells.located(name, rows_before):
-            if len(votes := _select(rows, _VOTES)) == len(_VOTES):
-                return _votes(votes)
-            role, posts = self._find_posts(name, rows)
-            people = _select(rows, _PEOPLE)
-            of_posts = posts.keys() & {"kind", "question_id", "body", *_QUESTION_FIELDS}
-            if not of_posts and "id" in people and people.keys() & {"name", "handle"}:
-                return _people(people)
-            for needed in ("id", "created_at"):
-                if needed not in posts:
-                    raise _missing(name, needed, rows.columns)
-            return _posts(posts, role, self._site)
-
-    def _find_posts(self, name: str, rows: pl.DataFrame) -> tuple[str, dict[str, pl.Series]]:
-        """Whether the table is of `questions`, of `answers` or of both, and its fields."""
-        mapped: dict[str, dict[str, tuple[str, ...]]] = {"answers": {}, "questions": {}, "": {}}
-        for key, column in self._mapping.items():
-            role, _, field_name = key.rpartition(".")
-            mapped[role][field_name] = (column,)
-        role = next(r for r, m in mapped.items() if not r or 0 < len(m) == len(_select(rows, m)))
-        given = _select(rows, mapped[""] | mapped[role])
-        posts = _select(rows.drop(column.name for column in given.values()), FIELDS) | given
-        if "id" not in posts and "question_id" in posts:
-            if role == "questions" or posts.keys() & _QUESTION_FIELDS or "question" in _stem(name):
-                posts["id"] = posts.pop("question_id")
-        elif not role and "id" in posts and not posts.keys() & {"kind", *_QUESTION_FIELDS}:
-            role = "answers" if "answer" in _stem(name) + posts["id"].name.lower() else ""
-        return role, posts
+def read_batch(rows: pl.DataFrame, layout: Layout) -> Batch:
+    """Read the rows' cells. A cell that cannot be read raises `CellError`."""
+    columns = {field: rows[column] for field, column in layout.columns.items()}
+    if layout.content == "votes":
+        return _votes(columns)
+    if layout.holds_posts or layout.content == "comments":
+        return _posts(columns, layout.content)
+    return Batch({layout.content: read_fields(columns, columns)})
 
 
-def _stem(name: str) -> str:
-    return Path(name).name.lower()
+def body_text(bodies: pl.Series, *, quotes: bool = True) -> pl.Series:
+    """Plain text. A question keeps its quotes, which are often the error that it asks about."""
+    text = bodies if bodies.dtype == pl.String else cells.clean_text(bodies)
+    text = markup.html_to_text(text) if quotes else markup.own_texts(text)
+    return text.set((text == "").fill_null(False), None)
 
 
-def _numbered(
-    name: str, batches: Iterable[pl.DataFrame]
-) -> Iterator[tuple[str, int, pl.DataFrame]]:
-    rows_before = 0
-    for rows in batches:
-        if len(rows):
-            yield name, rows_before, rows
-        rows_before += len(rows)
-
-
-def _select(rows: pl.DataFrame, wanted: Mapping[str, tuple[str, ...]]) -> dict[str, pl.Series]:
-    return {key: rows[column] for key, column in cells.find_columns(rows.columns, wanted).items()}
-
-
-def _missing(name: str, needed: str, columns: Iterable[str] = ()) -> WhoknowsError:
-    has = f" among {', '.join(columns)[:200]}" if columns else ""
-    return WhoknowsError(
-        f"{name} has no {FIELDS[needed][0]} column{has}. "
-        f"If it goes by another name, pass --column {needed}=NAME."
-    )
-
-
-def _people(columns: dict[str, pl.Series]) -> _Batch:
-    read = {"id": cells.clean_ids, "bot": cells.clean_flags}
-    people = {key: read.get(key, cells.clean_text)(column) for key, column in columns.items()}
-    return _Batch({"people": conform("people", pl.DataFrame(people)).collect()})
-
-
-def _votes(columns: dict[str, pl.Series]) -> _Batch:
-    kind = cells.clean_ids(columns["type"])
-    votes = pl.DataFrame(
-        {
-            "answer_id": cells.clean_ids(columns["answer_id"]),
-            # Votes are stamped at the midnight that begins their day, and visible at its end.
-            "at": cells.clean_times(columns["at"]).dt.truncate("1d").dt.offset_by("1d"),
-            "value": kind.replace_strict(_VOTE_VALUES, default=None, return_dtype=pl.Int32),
-        }
-    )
-    batch = _Batch({"votes": votes.drop_nulls("value")})
-    batch.found.accepts.append(votes.filter(kind == _ACCEPT).drop("value").drop_nulls())
-    return batch
-
-
-def _kinds(columns: dict[str, pl.Series], role: str) -> pl.Series:
-    if "kind" in columns:
-        return cells.clean_ids(columns["kind"]).str.to_lowercase().replace(_KINDS)
-    is_answer = pl.repeat(role == "answers", len(columns["id"]), eager=True)
-    if not role and "question_id" in columns:
-        is_answer = cells.clean_ids(columns["question_id"]).is_not_null()
-    return is_answer.replace_strict({True: _ANSWER, False: _QUESTION}, return_dtype=pl.String)
+def clean_authors(column: pl.Series) -> pl.Series:
+    """People's ids, without stand-ins such as `[deleted]`."""
+    ids = cells.clean_ids(column)
+    distinct = ids.unique()
+    nobody = distinct.filter(distinct.str.contains(_NOBODY))
+    return ids.set(ids.is_in(nobody.implode()).fill_null(False), None) if len(nobody) else ids
 
 
 def _is_set(column: pl.Series) -> pl.Series:
     """True for a true flag, or for a date such as `ClosedDate`."""
-    if cells.name_key(column.name).endswith(("date", "at")):
-        return cells.clean_times(column).is_not_null()
-    return cells.clean_flags(column).fill_null(False)
+    with suppress(cells.CellError):
+        return cells.clean_flags(column).fill_null(False)
+    if column.dtype.is_temporal() or cells.name_key(column.name).endswith(("date", "at")):
+        return has_time(column)
+    return clean_times(column).is_not_null()
 
 
-_READERS = {
-    **dict.fromkeys(("id", "question_id", "author", "accepted_id"), cells.clean_ids),
-    **dict.fromkeys(("created_at", "accepted_at", "active_at"), cells.clean_times),
-    **dict.fromkeys(("closed", "deleted", "accepted"), _is_set),
-    **dict.fromkeys(("title", "category", "author_name"), cells.clean_words),
-    **dict.fromkeys(("url", "visibility"), cells.clean_text),
-    "score": cells.clean_counts,
+def _visibility(column: pl.Series) -> pl.Series:
+    text = cells.clean_codes(column)
+    return text.set((text.str.to_lowercase() == PUBLIC).fill_null(False), PUBLIC)
+
+
+_READERS: dict[str, Callable[[pl.Series], pl.Series]] = {
+    **dict.fromkeys(("id", "question_id", "thread_id", "post_id"), cells.clean_ids),
+    **dict.fromkeys(("accepted_id", "category_id", "tag_id"), cells.clean_ids),
+    **dict.fromkeys(("closed", "accepted", "bot"), _is_set),
+    **dict.fromkeys(("title", "category", "author_name", "name"), cells.clean_words),
+    **dict.fromkeys(("url", "handle", "author_handle"), cells.clean_codes),
+    **dict.fromkeys(("score", "post_number"), cells.clean_counts),
+    **dict.fromkeys(("created_at", "accepted_at"), clean_times),
+    "author": clean_authors,
+    "body": lambda column: column if column.dtype == pl.String else cells.clean_text(column),
+    "mentions": cells.clean_id_lists,
+    "paths": cells.clean_lists,
+    "private": cells.clean_flags,
     "tags": cells.clean_tag_lists,
+    "visibility": _visibility,
 }
 
 
-def _posts(columns: dict[str, pl.Series], role: str, site: str | None) -> _Batch:
-    batch = _Batch(fields=set(columns))
-    read = {key: _READERS[key](column) for key, column in columns.items() if key in _READERS}
-    if (body := columns.get("body")) is not None:
-        read["body"] = body if body.dtype == pl.String else cells.clean_text(body)
-    posts = pl.DataFrame(read | {"kind": _kinds(columns, role)})
-    from_dump = "kind" in columns and cells.name_key(columns["kind"].name) == "posttypeid"
-    posts = _without_other_rows(posts, batch.found, from_dump)
-    if "active_at" in columns and isinstance(latest := posts["active_at"].max(), datetime):
-        batch.found.as_of = latest
+def read_fields(
+    columns: dict[str, pl.Series], fields: Iterable[str], chosen: pl.Series | None = None
+) -> pl.DataFrame:
+    """Some fields of the chosen rows."""
+    read = {}
+    for name in (name for name in fields if name in columns):
+        column = columns[name] if chosen is None else columns[name].filter(chosen)
+        try:
+            if _READERS[name] is clean_times:
+                read[name] = clean_times(column, _dates(columns))
+            else:
+                read[name] = _READERS[name](column)
+        except cells.CellError as error:
+            row = error.row if chosen is None else chosen.arg_true()[error.row]
+            raise cells.CellError(row, error.problem) from None
+    return pl.DataFrame(read)
 
-    questions = posts.filter(pl.col("kind") == _QUESTION)
-    answers = posts.filter(pl.col("kind") == _ANSWER)
-    if "body" in columns:
-        questions = questions.with_columns(html_to_text(questions["body"]).replace("", None))
-    if "visibility" in columns:
-        is_public = pl.col("visibility").str.to_lowercase() == PUBLIC
-        questions = questions.with_columns(pl.when(~is_public).then("visibility"))
-    if site and from_dump and "url" not in columns:
-        questions = questions.with_columns(url=f"https://{site}/q/" + pl.col("id"))
-    if "accepted" in columns and "accepted_id" not in columns:
-        flagged = answers.filter("accepted").select(answer_id="id", at=pl.lit(None, TIME))
-        batch.found.accepts.append(flagged)
-    people = None
-    if {"author", "author_name"} <= columns.keys():
-        people = posts.select(id="author", name="author_name").drop_nulls()
-        people = people.unique("id", keep="last", maintain_order=True)
-    for table, rows in {"questions": questions, "answers": answers, "people": people}.items():
-        if rows is not None and len(rows):
-            batch.tables[table] = conform(table, rows).collect(engine="in-memory")
+
+def _dates(columns: dict[str, pl.Series]) -> pl.Series | None:
+    """Every cell that may show whether this table writes the day or the month first."""
+    names = ("created_at", "active_at", "accepted_at", "closed")
+    texts = [columns[name] for name in names if name in columns]
+    texts = [column for column in texts if column.dtype == pl.String]
+    return pl.concat(texts, rechunk=False) if texts else None
+
+
+def _votes(columns: dict[str, pl.Series]) -> Batch:
+    kind = cells.clean_ids(columns["type"])
+    wanted = kind.is_in([_ACCEPT, *_VOTE_VALUES]).fill_null(False)
+    read = read_fields({"id": columns["answer_id"], "created_at": columns["at"]}, _EVERY, wanted)
+    votes = read.select(
+        answer_id="id",
+        # Votes are stamped at the midnight that begins their day, and visible at its end.
+        at=pl.col("created_at").dt.truncate("1d").dt.offset_by("1d"),
+        value=kind.filter(wanted).replace_strict(_VOTE_VALUES, default=None, return_dtype=pl.Int32),
+    )
+    batch = Batch({"votes": votes.drop_nulls("value")})
+    batch.found.accepts.append(votes.filter(pl.col("value").is_null()).drop("value").drop_nulls())
     return batch
 
 
-def _without_other_rows(posts: pl.DataFrame, found: Source, from_dump: bool) -> pl.DataFrame:
-    """Leave out, and count, the rows that are not living questions and answers."""
-    kind = pl.col("kind")
-    reason = pl.coalesce(
-        pl.when(pl.col("id").is_in(_FABRICATED if from_dump else [])).then(pl.lit("fabricated")),
-        pl.when(kind.is_null()).then(pl.lit("no post type")),
-        pl.when(~kind.is_in([_QUESTION, _ANSWER])).then(
-            kind.replace_strict(_OTHER_KINDS, default="other post type")
-        ),
-        pl.when("deleted" if "deleted" in posts.columns else False).then(pl.lit("deleted")),
-    )
-    reasons = posts.select(reason.alias("reason")).to_series()
-    if reasons.null_count() == len(reasons):
-        return posts
-    found.skipped.update(dict(reasons.drop_nulls().value_counts().rows()))
-    kinds: dict[str, Kind] = {_QUESTION: "question", _ANSWER: "answer"}
-    deleted = posts.filter(reasons == "deleted").select("kind", "id").drop_nulls()
-    found.deleted += [Deletion(kind=kinds[code], id=post) for code, post in deleted.rows()]
-    return posts.filter(reasons.is_null())
+def _posts(columns: dict[str, pl.Series], content: str) -> Batch:
+    batch = Batch()
+    if content == "posts" and "kind" not in columns:
+        columns = columns | {"question_id": _parents(columns, batch)}
+    kinds = _kinds(columns, content)
+    reasons = _reasons_to_skip(columns, kinds)
+    if reasons.count():
+        batch.found.skipped.update(dict(reasons.drop_nulls().value_counts().rows()))
+        gone = reasons.is_in(["deleted", "hidden", "private message"]).fill_null(False)
+        batch.found.deleted = _deletions(columns, kinds, gone)
+        kinds = kinds.set(reasons.is_not_null(), None)
+    with suppress(cells.CellError):  # It only tells which of two exports is the newer.
+        if "active_at" in columns:
+            times = clean_times(columns["active_at"])
+            latest = times.filter(times <= datetime.now(UTC) + timedelta(days=1)).max()
+            batch.found.as_of = latest if isinstance(latest, datetime) else None
+
+    for kind, fields in KEPT.items():
+        if (chosen := (kinds == kind).fill_null(False)).any():
+            posts = read_fields(columns, fields, None if chosen.all() else chosen)
+            batch.frames[f"{kind}s"] = _finished(posts, kind, batch)
+    return batch
+
+
+def _parents(columns: dict[str, pl.Series], batch: Batch) -> pl.Series:
+    """The ids of the rows' questions. On a question, tables also write 0, -1 or its own id."""
+    ids, parents = cells.clean_ids(columns["id"]), cells.clean_ids(columns["question_id"])
+    none = (parents == ids) | (parents.is_in([ZERO, "-1"]) & (ZERO not in ids))
+    if not none.any():
+        return parents
+    if "title" in columns:
+        none &= cells.clean_text(columns["title"]).is_not_null()
+    elif not parents.filter(~none).is_in(ids.filter(none).implode()).any():
+        return parents
+    batch.zero_for_none = ZERO in parents.filter(none) and ZERO not in ids
+    return parents.set(none.fill_null(False), None)
+
+
+def _kinds(columns: dict[str, pl.Series], content: str) -> pl.Series:
+    """For each row a key of `KEPT`, or else what it is."""
+    if "kind" in columns:
+        written = cells.clean_ids(columns["kind"]).str.to_lowercase().fill_null("")
+        known = _DISCOURSE_KINDS if content == "messages" else _KINDS
+        return written.replace_strict(known | {"": "no post type"}, default="other post type")
+    if content == "posts":
+        is_answer = columns["question_id"].is_not_null()
+        return is_answer.replace_strict({True: "answer", False: "question"}, return_dtype=pl.String)
+    return pl.repeat(content.removesuffix("s"), len(columns["id"]), eager=True)
+
+
+def _reasons_to_skip(columns: dict[str, pl.Series], kinds: pl.Series) -> pl.Series:
+    tests = []
+    if "kind" in columns and cells.name_key(columns["kind"].name) == "posttypeid":
+        tests.append(("fabricated", columns["id"].cast(pl.String).is_in(_FABRICATED)))
+    if "archetype" in columns:
+        tests.append(
+            ("private message", cells.clean_text(columns["archetype"]) == "private_message")
+        )
+    tests += [(name, _is_set(columns[name])) for name in ("deleted", "hidden") if name in columns]
+    if "visible" in columns:
+        tests.append(("hidden", ~cells.clean_flags(columns["visible"])))
+    other = pl.when(~kinds.is_in(list(KEPT))).then(kinds)
+    reasons = [pl.when(holds).then(pl.lit(reason)) for reason, holds in tests]
+    return pl.select(pl.coalesce(other, *reasons).alias("reason")).to_series()
+
+
+def _deletions(columns: dict[str, pl.Series], kinds: pl.Series, gone: pl.Series) -> list[Deletion]:
+    rows = read_fields(columns, ("id", "thread_id", "post_number"), gone)
+    deletions = []
+    for kind, row in zip(kinds.filter(gone), rows.iter_rows(named=True), strict=True):
+        post = row["id"]
+        if kind == "message":
+            opens = row.get("post_number") == 1 or post == row["thread_id"]
+            kind, post = ("question", row["thread_id"]) if opens else ("answer", post)
+        if post is not None:
+            deletions.append(Deletion(kind=kind, id=post))
+    return deletions
+
+
+def _finished(posts: pl.DataFrame, kind: str, batch: Batch) -> pl.DataFrame:
+    """Posts whose fields mean what the history's do. A message's text waits for its place."""
+    if "body" in posts.columns and kind != "message":
+        posts = posts.with_columns(body_text(posts["body"], quotes=kind == "question"))
+    if "private" in posts.columns:
+        said = pl.col("visibility") if "visibility" in posts.columns else pl.lit(None, pl.String)
+        public = said.fill_null(pl.when(~pl.col("private")).then(pl.lit(PUBLIC)))
+        visibility = pl.when("private").then(pl.lit(PRIVATE)).otherwise(public)
+        posts = posts.with_columns(visibility=visibility).drop("private")
+    if "accepted_id" in posts.columns:
+        none = posts["accepted_id"].is_in([ZERO, "-1"]).fill_null(False)
+        # One 0 may be an answer's id where ids count from 0, as they do only in bare tables.
+        if none.sum() > 1 or (none.any() and ZERO not in posts["id"] and "title" in posts.columns):
+            posts = posts.with_columns(posts["accepted_id"].set(none, None))
+            batch.zero_for_none = True
+    elif "accepted" in posts.columns:
+        flagged = posts.filter("accepted").select(answer_id="id", at=pl.lit(None, TIME))
+        batch.found.accepts.append(flagged)
+    return posts

@@ -3,23 +3,16 @@
 from whoknows.data.posts import Question
 from whoknows.errors import WhoknowsError
 from whoknows.progress import notice
-from whoknows.sources.io.markup import html_to_text
-from whoknows.sources.io.tabular import read_table, table_name
-from whoknows.sources.tables import columns
+from whoknows.sources.io.tabular import table_name
+from whoknows.sources.tables import columns, layouts
+from whoknows.sources.tables.posts import body_text, read_fields
+from whoknows.sources.tables.single import read_table
 
-_NAMES = {
-    "id": ["id", "question_id", "qid"],
-    "title": ["title", "subject", "question"],
-    "body": ["body", "text"],
-    "tags": ["tags", "tag", "labels"],
-    "category": ["category"],
-    "author": ["asker", "author", "owner_user_id"],
-}
-_CONTENT = ("title", "body", "tags", "category")
-_CLEANERS = {
-    **dict.fromkeys(("id", "author"), columns.clean_ids),
-    "tags": columns.clean_tag_lists,
-    "body": lambda cells: html_to_text(columns.clean_text(cells)),
+_CONTENT = ("title", "body", "tags", "category", "paths")
+_NAMES = {field: layouts.FIELDS[field] for field in (*_CONTENT, "mentions")} | {
+    "id": ("id", "question_id", "qid", "thread_id", "post_id"),
+    "title": (*layouts.FIELDS["title"], "question"),
+    "author": ("asker", *layouts.FIELDS["author"]),
 }
 
 
@@ -28,20 +21,20 @@ def read_questions(source: object) -> list[tuple[str, Question]]:
 
     A row with nothing to route by, such as a total, is left out.
     """
-    table, name = read_table(source), table_name(source)
-    found = columns.find_columns(table.columns, _NAMES)
-    if not found.keys() & _CONTENT:
+    (table, found), name = read_table(source, _NAMES), table_name(source)
+    if found.keys().isdisjoint(_CONTENT):
         raise WhoknowsError(f"{name} needs a title, body, tags or category column.")
+    unused = [column for column in table.columns if column not in found.values()]
+    for field in ("title", "body", "tags", "author"):
+        if field not in found and (column := layouts.look_alike(field, unused)):
+            notice(f"{name}: the column {column} is not used. If it is the {field}, call it so.")
     with columns.located(name):
-        cells = [
-            _CLEANERS.get(field, columns.clean_words)(table[found[field]]).to_list()
-            for field in found
-        ]
+        rows = read_fields({field: table[column] for field, column in found.items()}, found)
+        if "body" in found:
+            rows = rows.with_columns(body_text(rows["body"]))
     questions, blank = [], []
-    for number, values in enumerate(zip(*cells, strict=True), 1):
-        row = {
-            field: value for field, value in zip(found, values, strict=True) if value is not None
-        }
+    for number, cells in enumerate(rows.iter_rows(named=True), 1):
+        row = {field: value for field, value in cells.items() if value is not None}
         # The id only labels the result: it need not mean the stored question of that id.
         label = row.pop("id", str(number))
         if not any(map(row.get, _CONTENT)):

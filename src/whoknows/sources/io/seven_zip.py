@@ -1,4 +1,4 @@
-"""Members of 7z archives as streams. Nothing is unpacked to the disk.
+"""Members of 7z archives as streams.
 
 py7zr reads the archive's index. Its BZip2 decoder uses one core, so that codec, which Stack
 Exchange's archives use, goes to indexed_bzip2 instead.
@@ -7,8 +7,9 @@ Exchange's archives use, goes to indexed_bzip2 instead.
 import io
 import os
 import zlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 from typing import IO, Any
 
@@ -71,6 +72,29 @@ class Member:
                 return
             end -= len(chunk)
             yield chunk
+
+
+def contents(path: Path) -> Iterator[tuple[str, Iterable[bytes]]]:
+    """The name and content of every file, with each block unpacked once. Read them in turn."""
+    for _, grouped in groupby(list_members(path), lambda member: id(member.block)):
+        members = list(grouped)
+        size = members[-1].offset + members[-1].size
+        whole = replace(members[0], offset=0, size=size, checksum=None).chunks(lambda _: None)
+        left = [memoryview(b"")]
+        for member in members:
+            yield member.name, _next_member(member, whole, left)
+
+
+def _next_member(member: Member, block: Iterator[bytes], left: list[memoryview]) -> Iterator[bytes]:
+    """`left` holds what has been taken from the block beyond the previous member."""
+    size, checksum = member.size, 0
+    while size:
+        data = left[0] or memoryview(next(block))
+        chunk, left[0] = bytes(data[:size]), data[size:]
+        size, checksum = size - len(chunk), zlib.crc32(chunk, checksum)
+        yield chunk
+    if member.checksum not in (None, checksum):
+        raise _damaged(member.archive, f"{member.name} fails its checksum")
 
 
 def list_members(path: Path) -> list[Member]:
