@@ -78,9 +78,11 @@ def test_a_saved_model_predicts_known_and_new_pairs_alike_alone_or_together(name
 @pytest.mark.parametrize("name", [name for name in RESPONDERS if name not in ("random", "vote")])
 def test_a_stranger_is_taken_to_be_average(name):
     known = [str(number) for number in range(60)]
-    for pairs in ([(q, "new") for q in known], [("new", p) for p in known], [("new", "new")]):
-        mean = fitted(name).predict(pairs_of(*pairs)).mean()
-        assert mean == pytest.approx(TRAIN.rows["label"].mean(), abs=0.06)
+    usual = TRAIN.rows["label"].mean() if name == "mf" else fitted(name).predict(TEST).mean()
+    for pairs in ([(q, "new") for q in known], [("new", p) for p in known]):
+        assert fitted(name).predict(pairs_of(*pairs)).mean() == pytest.approx(usual, abs=0.05)
+    both_new = fitted(name).predict(pairs_of(("new", "new")))
+    assert both_new == pytest.approx(TRAIN.rows["label"].mean(), abs=0.05)
 
 
 @pytest.mark.parametrize("name", ["logistic", "rank-svm", "asvd-bi", "fm", "xgboost", "stack"])

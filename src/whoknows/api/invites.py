@@ -105,11 +105,11 @@ def predict_invitations(
             None if people is None else read_side_table(people, "person"),
         )
     else:
-        responder = create(as_spec(model or DEFAULT_MODEL) | dict(settings or {}), seed)
+        spec = as_spec(model or DEFAULT_MODEL) | dict(settings or {})
+        responder = create(spec, seed, _cache(cache, workspace))
         invitations = read_invitations(data, questions, people)
         wanted = read_pairs(pairs, invitations)
         _report_strangers(wanted, invitations)
-        responder.cache = _cache(cache, workspace)
         with parallel.cluster(cluster):
             labels = responder.fit(invitations.expecting(wanted)).predict(wanted)
     return wanted.select(qid="question", uid="person", label=pl.Series(labels))

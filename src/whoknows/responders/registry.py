@@ -43,6 +43,7 @@ _AUTOREC, _NADE = "models.neural.collaborative:AutoRec", "models.neural.collabor
 _AVERAGE, _STACK = "ensembles.combining:Average", "ensembles.stacking:Stack"
 _SETS = ("person", "question", "implicit_questions", "implicit_people")
 _SGD = {"solver": "sgd", "iterations": 30, "set_biases": False}
+_QUICK_SGD = {"iterations": 20, "batches": 2}
 _FULL = {"features": (*_SETS, *SIDE_FEATURES), "within": True, "iterations": 150}
 
 RESPONDERS: dict[str, Preset] = {
@@ -59,7 +60,7 @@ RESPONDERS: dict[str, Preset] = {
     "team-4-cf": _preset("models.neighbours:Team4Neighbours", "Team 4's neighbours by correlation"),
     "bias": _preset(_FM, "The baseline of biases", solver="als", factors=0, iterations=30),
     "mf": _preset(_FM, "Matrix factorisation", **_SGD, biases=False, regularisation=3),
-    "svd": _preset(_FM, "Matrix factorisation with biases", **_SGD),
+    "svd": _preset(_FM, "Matrix factorisation with biases", **_SGD | _QUICK_SGD),
     "svd++": _preset(_FM, "SVD with each person's implicit set", **_SGD, features=_SETS[:3]),
     "svd#": _preset(_FM, "Bidirectional SVD++", features=_SETS, iterations=150),
     "asvd": _preset(

@@ -100,7 +100,7 @@ def test_gibbs_samples_the_posterior_that_quadrature_gives():
         assert draws.std() == pytest.approx(spread, rel=0.25)
 
 
-def test_mcmc_survives_dense_features_whose_lanes_are_collinear():
+def test_mcmc_survives_dense_features_whose_components_are_collinear():
     """Float32 sums over many entities lose the small differences between such components."""
     rng, rows = np.random.default_rng(0), 20_000
     constant = FeatureGroup("constant", sparse.csr_array(np.full((rows, 1), 30.1)))

@@ -73,7 +73,9 @@ def test_no_second_level_sees_a_prediction_for_a_row_that_its_model_trained_on(s
 def test_a_stack_averages_its_folds_predictions_for_new_rows(monkeypatch):
     model = create("stack", members=["tag-rate"], folds=4).fit(TRAIN)
     assert [len(member.log) for member in model.members] == [len(TRAIN) * 3 // 4] * 4
-    monkeypatch.setattr(learners.Logistic, "predict", lambda self, evidence: evidence.chances[:, 0])
+    monkeypatch.setattr(
+        learners.LogisticLearner, "predict", lambda self, features: features.chances[:, 0]
+    )
     expected = np.mean([member.predict(TEST) for member in model.members], axis=0)
     np.testing.assert_allclose(model.predict(TEST), expected)
 
@@ -90,12 +92,12 @@ def test_a_learner_sees_through_a_useless_member(learner):
 def test_the_ridge_blend_ignores_the_scale_of_a_member():
     results = []
     for scale in ([1, 1, 1], [1e-3, 1, 50]):
-        ridge, evidence = (
-            learners.Ridge({}, None, 0),
-            learners.Evidence(ALONE * scale, ALONE[:, :0]),
+        ridge, features = (
+            learners.RidgeLearner({}, None, 0),
+            learners.MetaFeatures(ALONE * scale, ALONE[:, :0]),
         )
-        ridge.fit(evidence, TEST["label"].to_numpy())
-        results.append(ridge.predict(evidence))
+        ridge.fit(features, TEST["label"].to_numpy())
+        results.append(ridge.predict(features))
     np.testing.assert_allclose(*results, atol=1e-4)
 
 

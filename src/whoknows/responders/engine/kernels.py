@@ -63,17 +63,17 @@ def row_scores(members: Array, states: Array, scores: Array, size: Width) -> Non
 
 @kernel
 def entity_gradients(
-    members: Array, block: int, states: Array, row_gradients: Array, out: Array, size: Width
+    members: Array, states: Array, row_gradients: Array, out: Array, size: Width
 ) -> None:
     """Add, for each entity, its rows' gradients times their scores' derivatives in its state."""
     for row in range(members.shape[0]):
-        entity = members[row, block]
-        others = zeros(size) - load(states, entity, size)
-        for place in range(members.shape[1]):
-            others = others + load(states, members[row, place], size)
-        store(
-            out, entity, load(out, entity, size) + with_element(others, 0, 1) * row_gradients[row]
-        )
+        summed = zeros(size)
+        for block in range(members.shape[1]):
+            summed = summed + load(states, members[row, block], size)
+        for block in range(members.shape[1]):
+            entity = members[row, block]
+            others = with_element(summed - load(states, entity, size), 0, 1)
+            store(out, entity, load(out, entity, size) + others * row_gradients[row])
 
 
 @kernel

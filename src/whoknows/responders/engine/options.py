@@ -41,8 +41,12 @@ class Options(BaseModel):
 
     @property
     def width(self) -> int:
-        """The length of a feature's vector. Short ones are padded, to share compiled kernels."""
-        return max(self.factors + 1, 8)
+        """The length of a feature's vector. Short ones are padded, to share compiled kernels.
+
+        SGD's are padded to a power of two: LLVM compiles other lengths to code a quarter as fast.
+        The other solvers would pay the square of the padding.
+        """
+        return max(1 << self.factors.bit_length() if self.solver == "sgd" else self.factors + 1, 8)
 
     def penalties(self, task: Task) -> list[float]:
         """Return the penalty on each part of a vector: the weight, then the factors."""

@@ -29,6 +29,7 @@ def sgd(
     vectors, size = parameters.vectors, width(options.width)
     shares = (penalties / len(batches)).astype(np.float32)
     moments = np.zeros((2 * len(vectors), len(size)), dtype=np.float32)
+    gradients = np.empty_like(parameters.states)
     steps, step = options.iterations * len(batches), 0
     for _ in range(options.iterations):
         for turn in rng.permutation(len(batches)):
@@ -40,11 +41,9 @@ def sgd(
                     remaining * float(row_gradients.mean()) / batch.curvature / 2
                 )
             debias = np.sqrt(1 - kernels.SQUARE_DECAY**step) / (1 - kernels.MEAN_DECAY**step)
-            gradients = np.zeros_like(states)
-            for place, (block, own, features) in enumerate(design):
-                kernels.entity_gradients(
-                    batch.members, place, states, row_gradients, gradients, size
-                )
+            gradients.fill(0)
+            kernels.entity_gradients(batch.members, states, row_gradients, gradients, size)
+            for block, own, features in design:
                 kernels.adam_step(
                     *block.by_feature,
                     design.group_of[features],
