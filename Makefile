@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint install benchmarks weights pins
+# Some tests use real servers, and are skipped where those are neither here nor on the PATH.
+SERVERS := .venv/servers
+
+.PHONY: demo test lint servers install benchmarks weights pins
 
 demo: install
 	$(BIN)/whoknows demo
@@ -10,13 +13,18 @@ demo: install
 install: .venv/installed
 
 test: .venv/installed-all
-	$(BIN)/pytest --numprocesses auto --dist loadfile
+	PATH="$$PATH:$(CURDIR)/$(SERVERS)/bin" $(BIN)/pytest --numprocesses auto --dist loadfile
 
 lint: .venv/installed-all
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+servers: $(SERVERS)/bin/gitea
+
+$(SERVERS)/bin/gitea: | $(BIN)/python
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(SERVERS) --channel conda-forge gitea=1.25 mailpit=1.30
 
 benchmarks: .venv/installed-all
 	$(BIN)/python benchmarks/features.py

@@ -39,4 +39,7 @@ from .data.posts import Person as Person
 from .data.posts import Question as Question
 from .data.synthetic import generate as generate
 from .errors import WhoknowsError as WhoknowsError
+from .routers.base import Router as Router
+from .routers.scoring import ScoringRouter as ScoringRouter
 from .server.running import serve as serve
+from .sources.io.encodings import text_encoding as text_encoding

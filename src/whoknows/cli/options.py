@@ -11,6 +11,12 @@ WorkspaceOption = Annotated[
     Path, typer.Option("--workspace", "-w", metavar="DIR", help="The community's folder.")
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON value and nothing else.")]
+EncodingOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help="The text files' encoding, such as cp1250. Guessed if absent."
+    ),
+]
 ClusterOption = Annotated[
     str | None,
     typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler (the `cluster` extra)."),

@@ -9,6 +9,7 @@ import typer
 
 from whoknows.cli.options import (
     DEFAULT_WORKSPACE,
+    EncodingOption,
     JsonOption,
     PerDayOption,
     PerWeekOption,
@@ -28,14 +29,20 @@ def contacts(
     table: Annotated[
         Path, typer.Argument(metavar="FILE", help="A table of id or handle, and email or slack.")
     ],
+    encoding: EncodingOption = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
 ) -> None:
-    """Import the addresses at which people can be invited."""
+    """Import the addresses at which people can be invited.
+
+    A blank cell keeps the stored address, and the word `remove` takes it away.
+    """
     from whoknows.api.operating import people
     from whoknows.dispatch.outcomes.summary import counted
+    from whoknows.sources.io.encodings import text_encoding
 
-    imported = people.import_contacts(table, workspace=workspace)
+    with text_encoding(encoding):
+        imported = people.import_contacts(table, workspace=workspace)
     if as_json:
         print_json(asdict(imported))
     else:

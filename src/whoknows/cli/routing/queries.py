@@ -9,6 +9,7 @@ import typer
 
 from whoknows.cli.options import (
     DEFAULT_WORKSPACE,
+    EncodingOption,
     JsonOption,
     ModelOption,
     WorkspaceOption,
@@ -94,6 +95,7 @@ def route_many(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the CSV here instead of printing it.")
     ] = None,
+    encoding: EncodingOption = None,
     k: CountOption = 5,
     model: ModelOption = "live",
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
@@ -102,11 +104,13 @@ def route_many(
     """Route every question in a file."""
     from whoknows.api.routing.community import Community
     from whoknows.report.tables import to_csv
+    from whoknows.sources.io.encodings import text_encoding
     from whoknows.store.layout import check_output
 
     if out is not None:
         check_output(out, file)
-    table = Community(workspace).route_many(file, k=k, model=model)
+    with text_encoding(encoding):
+        table = Community(workspace).route_many(file, k=k, model=model)
     if out is not None:
         out.write_text(to_csv(table), encoding="utf-8")
     if as_json:
