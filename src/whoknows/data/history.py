@@ -1,12 +1,12 @@
 """A community's history: the tables that every source yields and the store keeps."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, fields
 from typing import Self
 
 import polars as pl
 
-from whoknows.data.posts import PUBLIC, Kind, Row, kind_of
+from whoknows.data.posts import PUBLIC, Deletion, Kind, Record, Row, kind_of
 
 TIME = pl.Datetime("us", "UTC")
 
@@ -29,6 +29,7 @@ SCHEMAS: dict[str, pl.Schema] = {
             "mentions": pl.List(pl.String),  # people's ids
             "draft": pl.Boolean(),
             "assignees": pl.List(pl.String),
+            "later_tags": pl.List(pl.String),
         }
     ),
     "answers": pl.Schema(
@@ -64,11 +65,12 @@ TABLE_OF: dict[Kind, str] = {
     "comment": "comments",
     "person": "people",
 }
+POST_TABLES = ("questions", "answers", "comments")
 
 _DEFAULTS: dict[str, object] = {
     "visibility": PUBLIC,
     **dict.fromkeys(("closed", "draft", "bot"), False),
-    **{name: [] for name in ("tags", "paths", "mentions", "assignees")},
+    **{name: [] for name in ("tags", "later_tags", "paths", "mentions", "assignees")},
 }
 
 Frame = pl.DataFrame | pl.LazyFrame
@@ -140,6 +142,23 @@ class History:
     def tables(self) -> dict[str, pl.LazyFrame]:
         """The frames by name."""
         return {table.name: getattr(self, table.name) for table in fields(self)}
+
+    def overridden_by(self, records: Collection[Record]) -> Self:
+        """The history after some posts and people have been added, replaced or deleted."""
+        if not records:
+            return self
+        tables = self.tables()
+        live = self.from_records(r for r in records if not isinstance(r, Deletion)).tables()
+        for kind, table in TABLE_OF.items():
+            if changed := [record.id for record in records if kind_of(record) == kind]:
+                kept = tables[table].filter(~pl.col("id").is_in(changed))
+                tables[table] = pl.concat([kept, live[table]])
+        return type(self)(**tables)
+
+    def restricted(self) -> set[str]:
+        """The ids of the questions that are not public."""
+        hidden = self.questions.filter(pl.col("visibility") != PUBLIC)
+        return set(hidden.select("id").collect()["id"])
 
     def authors(self) -> pl.Series:
         """The id of everyone who wrote a post, once."""

@@ -5,15 +5,17 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 from numbers import Real
-from typing import Literal
+from typing import Literal, overload
 
 from whoknows.data import limits
 from whoknows.data.times import utc
 from whoknows.errors import WhoknowsError
 
-Kind = Literal["question", "answer", "comment", "person"]
+PostKind = Literal["question", "answer", "comment"]
+Kind = Literal[PostKind, "person"]
+POST_KINDS: tuple[PostKind, ...] = ("question", "answer", "comment")
 PUBLIC = "public"
 
 # `columns` applies these patterns to whole columns, so they keep to what Polars understands too.
@@ -135,6 +137,8 @@ class Question:
     when the accepted mark was made, if that is known. `paths` are the files that a change
     touches, and `mentions` the ids of the people whom the text notifies. `draft` and `assignees`
     (reviewers too) are the thread's present state: dispatch reads them, and no router does.
+    `later_tags` were added after the question was asked, or at an unknown time. It is routed by
+    them too, but no backtest reads them.
     """
 
     id: str | None = None
@@ -153,6 +157,7 @@ class Question:
     mentions: tuple[str, ...] = ()
     draft: bool = False
     assignees: tuple[str, ...] = ()
+    later_tags: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         _settle(
@@ -165,20 +170,23 @@ class Question:
         _settle_list(self, "paths", _text)
         _settle_list(self, "mentions", clean_id)
         _settle_list(self, "assignees", clean_id)
-        object.__setattr__(self, "tags", clean_tags(self.tags))
+        for name in ("tags", "later_tags"):
+            object.__setattr__(self, name, clean_tags(getattr(self, name) or ()))
+            _at_most("tags", len(getattr(self, name)), limits.MAX_TAGS)
         if self.visibility is None or self.visibility.strip().lower() == PUBLIC:
             object.__setattr__(self, "visibility", PUBLIC)
         _at_most("characters in the title", len(self.title or ""), limits.MAX_TITLE_LENGTH)
         _at_most("characters in the body", len(self.body or ""), limits.MAX_BODY_LENGTH)
-        _at_most("tags", len(self.tags), limits.MAX_TAGS)
         _at_most(
             "characters in a tag", max(map(len, self.labels), default=0), limits.MAX_TAG_LENGTH
         )
 
     @property
     def labels(self) -> tuple[str, ...]:
-        """What routers treat as tags: the tags, and the category as one more."""
-        return clean_tags((*self.tags, self.category)) if self.category else self.tags
+        """What a question is routed by: all its tags, and the category as one more."""
+        if not (self.category or self.later_tags):
+            return self.tags
+        return clean_tags((*self.tags, *self.later_tags, self.category))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -251,7 +259,9 @@ class Deletion:
         _settle(self, ("id",))
 
 
-Row = Question | Answer | Comment | Person
+Reply = Answer | Comment
+Post = Question | Reply
+Row = Post | Person
 Record = Row | Deletion
 
 RECORD_TYPES: dict[Kind, type[Row]] = {
@@ -265,10 +275,14 @@ _KINDS = {record_type: kind for kind, record_type in RECORD_TYPES.items()}
 
 def refuse_future(time: datetime | None, now: datetime) -> None:
     """Refuse a post's time that no clock's error explains. It would make all others look old."""
-    if time is not None and utc(time) > now + timedelta(days=1):
+    if time is not None and utc(time) > now + limits.CLOCK_ERROR:
         raise WhoknowsError(f"The time {utc(time):%Y-%m-%d %H:%M} UTC is in the future.")
 
 
+@overload
+def kind_of(record: Post) -> PostKind: ...
+@overload
+def kind_of(record: Record) -> Kind: ...
 def kind_of(record: Record) -> Kind:
     """Which table a record belongs to."""
     return record.kind if isinstance(record, Deletion) else _KINDS[type(record)]

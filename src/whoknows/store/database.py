@@ -1,14 +1,19 @@
 """The workspace's SQLite file: one connection a thread, and transactions that survive a crash."""
 
+import atexit
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 _BUSY_SECONDS = 60
+#: A checkpoint holds up writers while it waits for readers.
+_CHECKPOINT_SECONDS = 2
+_OPEN: WeakSet["Database"] = WeakSet()
 
 
 class Database:
@@ -18,6 +23,7 @@ class Database:
         self.path = path
         self._local = threading.local()
         self.define("CREATE TABLE IF NOT EXISTS settings (key TEXT PRIMARY KEY, value TEXT)")
+        _OPEN.add(self)
 
     @property
     def connection(self) -> sqlite3.Connection:
@@ -49,8 +55,48 @@ class Database:
             yield connection
             return
         connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        self._local.afterwards = afterwards = list[Callable[[], None]]()
         with connection:
             yield connection
+        for action in dict.fromkeys(afterwards):
+            action()
+
+    def after_commit(self, action: Callable[[], None]) -> None:
+        """Do something, once, when the transaction that is in progress has been committed."""
+        self._local.afterwards.append(action)
+
+    def checkpoint(self) -> None:
+        """Move everything into the main file, and empty the log of the pages as they once were."""
+        self.execute(f"PRAGMA busy_timeout = {_CHECKPOINT_SECONDS * 1000}")
+        try:
+            self.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+        finally:
+            self.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+
+    def close(self) -> None:
+        """Checkpoint, and close this thread's connection. The next statement opens a new one."""
+        self.checkpoint()
+        self.connection.close()
+        del self._local.connection
+
+    def remove_if_unused(self) -> bool:
+        """Delete the file if it holds only settings and nobody else has it open."""
+        query = "SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'settings'"
+        tables = [name for (name,) in self.execute(query)]
+        if any(self.execute(f'SELECT 1 FROM "{name}" LIMIT 1').fetchall() for name in tables):
+            return False
+        self.close()
+        # SQLite removes its log with the last connection, so one that remains is in use.
+        if self.path.with_name(f"{self.path.name}-wal").exists():
+            return False
+        self.path.unlink()
+        return True
+
+    def check(self) -> None:
+        """Read every page, and raise `sqlite3.DatabaseError` if one is damaged."""
+        if (verdict := self.execute("PRAGMA integrity_check(1)").fetchall()[0][0]) != "ok":
+            detail = verdict.splitlines()[-1]
+            raise sqlite3.DatabaseError(f"{self.path.name} is damaged ({detail})")
 
     def get(self, key: str, default: Any = None) -> Any:
         """A small JSON value kept under a key."""
@@ -60,3 +106,13 @@ class Database:
     def set(self, key: str, value: object) -> None:
         """Keep a small JSON value under a key."""
         self.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (key, json.dumps(value)))
+
+
+@atexit.register
+def _close_all() -> None:
+    # Python does not close connections that are still in use when it exits, and all that was
+    # stored would then be in the log alone.
+    for database in list(_OPEN):
+        with suppress(sqlite3.Error):
+            if database.path.exists():
+                database.close()

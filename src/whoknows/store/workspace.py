@@ -1,80 +1,71 @@
 """The workspace folder, and the one history that its bulk tables and its journal make up."""
 
 import re
-import shutil
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
-from filelock import FileLock, Timeout
 
-from whoknows.data.history import SCHEMAS, TABLE_OF, History
+from whoknows.data.history import TABLE_OF, History
 from whoknows.data.posts import (
+    POST_KINDS,
+    PUBLIC,
     RECORD_TYPES,
-    Answer,
     Deletion,
     Kind,
     Person,
+    Post,
+    PostKind,
     Question,
     Record,
+    Reply,
     Row,
     kind_of,
 )
 from whoknows.errors import WhoknowsError
-from whoknows.store.database import Database
-from whoknows.store.files import flush_folder
-from whoknows.store.imported_ids import ImportedIds
-from whoknows.store.journal import POSITION, Journal
+from whoknows.store import layout
+from whoknows.store.bulk.ids import ImportedIds
+from whoknows.store.bulk.tables import GENERATION, BulkTables
+from whoknows.store.journal import POSITION, EarlyEdits, Journal
+from whoknows.store.layout import DATABASE
+from whoknows.store.migrations.opening import open_database
 from whoknows.store.people.forgotten import Forgotten
+from whoknows.store.service.ledger import Ledger, wall_clock
+from whoknows.store.tombstones import Tombstones
 
-FORMAT = 1
-DATABASE = "workspace.db"
+__all__ = ["DATABASE", "Version", "Workspace", "provisional"]
+
 _VERSION = f"""SELECT
-    coalesce((SELECT cast(value AS INTEGER) FROM settings WHERE key = 'generation'), 0),
+    coalesce((SELECT cast(value AS INTEGER) FROM settings WHERE key = '{GENERATION}'), 0),
     ({POSITION})"""
-
+_REMOVALS = "removals"
 _NEGATIVE = re.compile(r"-\d+")
 
 
 class Version(NamedTuple):
-    """Names one state of the history: which bulk tables, and how far into the journal."""
+    """Names one state of the history: which import, and how far into the journal."""
 
     generation: int
     position: int
 
 
 class Workspace:
-    """One community's folder.
-
-    Bulk tables are never changed in place. An import writes the next generation beside the
-    current one, and a single SQLite commit switches to it.
-    """
+    """One community's folder. Opening one that an earlier release wrote upgrades it."""
 
     def __init__(self, path: Path | str, *, create: bool = False) -> None:
         self.path = Path(path).absolute()
-        if not (self.path / DATABASE).exists():
-            if not create:
-                raise WhoknowsError(
-                    f"There is no workspace at {path}: run `whoknows import` first, or pass -w."
-                )
-            # It may come to hold private posts and addresses.
-            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        try:
-            self.database = Database(self.path / DATABASE)
-            version = self.database.get("format")
-        except sqlite3.DatabaseError as error:
-            raise WhoknowsError(f"Cannot open {self.path / DATABASE}: {error}.") from error
-        if version is None:
-            self.database.set("format", FORMAT)
-        elif version != FORMAT:
-            raise WhoknowsError(f"The workspace {path} has format {version}: upgrade whoknows.")
-        self.journal = Journal(self.database)
-        self.forgotten = Forgotten(self.database)
+        self.database = open_database(Path(path), create=create)
+        self.tables = BulkTables(self.path, self.database)
+        self.journal, self.early_edits = Journal(self.database), EarlyEdits(self.database)
+        self.tombstones, self.forgotten = Tombstones(self.database), Forgotten(self.database)
+        self._ledger = Ledger(self.database)
         self._ids: dict[Kind, tuple[int, ImportedIds]] = {}
+        self._restricted: tuple[int, set[str]] = (0, set())
+        self.tables.clear()
 
     @property
     def site(self) -> str | None:
@@ -85,62 +76,52 @@ class Workspace:
         """The current version. It is cheap enough to check on every request."""
         return Version(*self.database.execute(_VERSION).fetchone())
 
+    def removals(self) -> int:
+        """A number that rises with each deletion or erasure. No older state may be cached."""
+        return self.database.get(_REMOVALS, 0)
+
     def bulk(self) -> History:
         """The imported tables alone."""
-        generation = self.version().generation
-        if generation == 0:
-            return History.of()
-        folder = self.tables_folder(generation)
-        return History(*(pl.scan_parquet(folder / f"{t}.parquet", glob=False) for t in SCHEMAS))
+        return self.tables.read()
 
     def snapshot(self) -> tuple[History, Version]:
         """The whole history, with the version that it reflects."""
         with self.database.transaction(write=False):
-            version, tables = self.version(), self.bulk().tables()
+            version, history = self.version(), self.bulk()
             records = [record for _, record in self.journal.since(0)]
-        live = History.from_records(r for r in records if not isinstance(r, Deletion)).tables()
-        for kind, table in TABLE_OF.items():
-            if changed := [record.id for record in records if kind_of(record) == kind]:
-                kept = tables[table].filter(~pl.col("id").is_in(changed))
-                tables[table] = pl.concat([kept, live[table]])
-        return History(**tables), version
+        return history.overridden_by(records), version
 
     def history(self) -> History:
         """The whole history: the imported tables, overridden by what arrived live."""
         return self.snapshot()[0]
 
-    def put(self, records: Iterable[Record]) -> int:
-        """Store live records durably, all or none. Returns how many changed anything."""
-        with self.database.transaction():
-            scrubbed = map(self.forgotten.scrub_record, records)
-            kept = [record for record in scrubbed if record is not None]
-            changed = self.journal.put(kept)
-            self._mark_system_accounts(kept)
-            return changed
-
-    def _mark_system_accounts(self, records: list[Record]) -> None:
-        """A negative id is a bot's, as it is in an import."""
-        named = (r.author if isinstance(r, Question | Answer) else None for r in records)
-        for account in sorted({name for name in named if name and _NEGATIVE.fullmatch(name)}):
-            known = self.get("person", account)
-            person = known if isinstance(known, Person) else Person(id=account)
-            if not person.bot:
-                self.journal.put([replace(person, bot=True)])
-
     def get(self, kind: Kind, post_id: str) -> Row | None:
-        """One question, answer or person, or None if it is unknown or deleted."""
+        """One post or person, or None if it is unknown or deleted."""
         return self.get_many(kind, [post_id]).get(post_id)
 
     def get_many(self, kind: Kind, ids: Iterable[str]) -> dict[str, Row]:
-        """Those of these questions, answers or people that exist, by id."""
+        """Those of these posts or people that exist, by id."""
         wanted = list(ids)
         live = self.journal.get_many(kind, wanted)
         found = {i: r for i, r in live.items() if not isinstance(r, Deletion)}
         others = [post_id for post_id in wanted if post_id not in live]
         if others := others and self._imported_ids(kind).possible(others):
-            rows = self.bulk().tables()[TABLE_OF[kind]].filter(pl.col("id").is_in(others))
-            found |= {row["id"]: RECORD_TYPES[kind](**row) for row in rows.collect().to_dicts()}
+            found |= self._imported(kind, "id", others)
         return found
+
+    def threads(self, questions: Collection[str]) -> list[Post]:
+        """Some questions with their answers and comments, in no particular order."""
+        posts = [*self.get_many("question", questions).values()]
+        for kind in POST_KINDS[1:]:
+            imported = self._imported(kind, "question_id", questions)
+            overridden = self.journal.get_many(kind, imported)
+            posts += [reply for key, reply in imported.items() if key not in overridden]
+        return [one for one in posts if isinstance(one, Post)] + self.journal.replies_to(questions)
+
+    def _imported(self, kind: Kind, column: str, keys: Collection[str]) -> dict[str, Row]:
+        wanted = pl.col(column).is_in(pl.Series(list(keys), dtype=pl.String).implode())
+        rows = self.bulk().tables()[TABLE_OF[kind]].filter(wanted).collect()
+        return {row["id"]: RECORD_TYPES[kind](**row) for row in rows.iter_rows(named=True)}
 
     def _imported_ids(self, kind: Kind) -> ImportedIds:
         generation, known = self.version().generation, self._ids.get(kind)
@@ -149,64 +130,150 @@ class Workspace:
             self._ids[kind] = known = generation, ids
         return known[1]
 
-    def model_folder(self, name: str) -> Path:
-        """Where a trained model is kept."""
-        return self.path / "models" / name
+    def put(self, records: Iterable[Record], *, revive: bool = False) -> int:
+        """Store live records durably, all or none. Returns how many changed anything.
 
-    def cache_folder(self, name: str) -> Path:
-        """Where to keep something that can be rebuilt from the history and the models."""
-        return self.path / "cache" / name
+        A deleted post stays deleted, unless `revive` says that its site shows it again.
+        """
+        with self.database.transaction():
+            scrubber, changed = self.forgotten.scrubber(), 0
+            for record in records:
+                if isinstance(record, Deletion):
+                    changed += self._delete(record)
+                elif isinstance(kept := scrubber.record(record) if scrubber else record, Post):
+                    changed += self._store(kept, revive)
+                elif kept is not None:
+                    changed += self.journal.put([kept])
+            return changed
+
+    def hold_edit(self, edited: Post, names: Collection[str]) -> None:
+        """Keep some fields of a post that has not arrived, to be set when it does."""
+        if isinstance(scrubbed := self.forgotten.scrub_record(edited), Post):
+            self.early_edits.hold(scrubbed, names)
+
+    def _store(self, post: Post, revive: bool) -> int:
+        kind = kind_of(post)
+        if self.tombstones.holds(kind, post.id):
+            if not revive:
+                return 0
+            self.tombstones.remove(kind, [post.id or ""])
+        post = self.early_edits.applied_to(post)
+        if isinstance(post, Question):
+            self._note_visibility(post)
+        elif self.tombstones.holds("question", post.question_id):
+            post = replace(post, body=None)
+        changed = self.journal.put([post])
+        # A negative id is a bot's, as it is in an import.
+        if post.author and _NEGATIVE.fullmatch(post.author):
+            known = self.get("person", post.author)
+            person = known if isinstance(known, Person) else Person(id=post.author)
+            if not person.bot:
+                self.journal.put([replace(person, bot=True)])
+        return changed
+
+    def _note_visibility(self, question: Question) -> None:
+        key = question.id or ""
+        if isinstance(live := self.journal.get("question", key), Question):
+            was_restricted = live.visibility != PUBLIC
+        else:
+            was_restricted = key in self._imported_restricted()
+        if question.visibility == PUBLIC and was_restricted:
+            self.tombstones.note_made_public({key: wall_clock()})
+        elif question.visibility != PUBLIC and not was_restricted:
+            self._ledger.scrub([key])
+
+    def _imported_restricted(self) -> set[str]:
+        if self._restricted[0] != (generation := self.version().generation):
+            self._restricted = generation, self.bulk().restricted()
+        return self._restricted[1]
+
+    def _delete(self, deletion: Deletion) -> int:
+        if deletion.kind == "person":
+            return self.journal.put([deletion])
+        post = self.get(deletion.kind, deletion.id)
+        if not self.journal.put([deletion]):
+            return 0
+        self.bury({deletion.kind: [deletion.id]}, purged=False)
+        if post is not None:
+            self.note_removal([post.question_id if isinstance(post, Reply) else deletion.id])
+        self.database.after_commit(self.tables.purge_soon)
+        return 1
+
+    def bury(self, deleted: Mapping[PostKind, Collection[str]], *, purged: bool) -> None:
+        """Make deletions final, in a transaction, and drop the live text that goes with them."""
+        self.tombstones.add(deleted, purged=purged)
+        for kind, ids in deleted.items():
+            self.early_edits.drop(kind, ids)
+            self.journal.put(
+                Deletion(kind=kind, id=key) for key in self.journal.get_many(kind, ids)
+            )
+        replies = self.journal.replies_to(deleted.get("question", ()))
+        self.journal.put(replace(reply, body=None) for reply in replies)
+
+    def note_removal(self, threads: Collection[str]) -> None:
+        """Note, in a transaction, that text is gone, and drop reasons that quote its threads."""
+        self.database.set(_REMOVALS, self.removals() + 1)
+        self._ledger.scrub(threads)
+
+    def purge(self) -> None:
+        """Take the text of deleted posts out of the imported tables and the caches."""
+        self.tables.purge()
 
     @contextmanager
-    def staging(self) -> Iterator[Path]:
-        """Become the only writer of bulk tables, with an empty scratch folder to work in."""
-        scratch, lock = self.path / "staging", FileLock(self.path / "import.lock", timeout=0)
+    def deferring_purges(self) -> Iterator[None]:
+        """Let deletions from large tables wait for `purge`, or for the end of the block."""
+        self.tables.deferring = True
         try:
-            lock.acquire()
-        except Timeout:
-            raise WhoknowsError(f"Another import into {self.path} is running.") from None
-        try:
-            shutil.rmtree(scratch, ignore_errors=True)
-            scratch.mkdir()
-            yield scratch
+            yield
         finally:
-            shutil.rmtree(scratch, ignore_errors=True)
-            lock.release()
+            self.tables.deferring = False
+            self.tables.purge_soon()
+            with suppress(sqlite3.Error):
+                self.database.checkpoint()
+
+    def model_folder(self, name: str) -> Path:
+        """Where a trained model is kept."""
+        return self.path / layout.MODELS / name
+
+    def cache_folder(self, name: str) -> Path:
+        """Where to `save_model` something that can be rebuilt. Any deletion clears it."""
+        return self.path / layout.CACHE / name
+
+    def staging(self) -> AbstractContextManager[Path]:
+        """Become the only writer of bulk tables, with an empty scratch folder to work in."""
+        return self.tables.staging()
 
     def publish(
         self, history: History, site: str | None = None, also: Callable[[], None] | None = None
     ) -> None:
-        """Make `history` the bulk tables. Call it inside `staging`.
+        """Make `history` the bulk tables, inside `staging`. `also` runs in the same commit."""
 
-        `also` runs inside the transaction that switches over.
-        """
-        generation = self.version().generation + 1
-        folder = self.tables_folder(generation)
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        try:
-            for table, frame in self.forgotten.scrub(history).tables().items():
-                frame.sink_parquet(folder / f"{table}.parquet", compression_level=1)
-            flush_folder(folder)
-        except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)
-            raise
-        with self.database.transaction():
-            self.database.set("generation", generation)
+        def switch() -> None:
+            self.database.set(GENERATION, self.version().generation + 1)
             if site is not None:
                 self.database.set("site", site)
             if also is not None:
                 also()
-        # The last generation stays for readers that are in the middle of it.
-        self.prune(keep=2)
 
-    def prune(self, keep: int = 1) -> None:
-        """Delete all but the newest `keep` generations of the bulk tables."""
-        current = self.version().generation
-        kept = {self.tables_folder(current - age) for age in range(keep)}
-        for folder in set((self.path / "history").glob("*")) - kept:
-            shutil.rmtree(folder, ignore_errors=True)
+        self.tables.replace(history.tables(), switch)
 
-    def tables_folder(self, generation: int) -> Path:
-        """Where one generation of the bulk tables is kept."""
-        return self.path / "history" / str(generation)
+
+@contextmanager
+def provisional(path: Path | str) -> Iterator[Workspace]:
+    """Open or make a workspace. A new one is removed again if the block fails and left it empty.
+
+    An empty workspace would make later commands report no posts instead of no import.
+    """
+    folder = Path(path)
+    is_new, made_folder = not (folder / DATABASE).exists(), not folder.exists()
+    workspace = Workspace(path, create=True)
+    try:
+        yield workspace
+    except BaseException:
+        if is_new:
+            with suppress(WhoknowsError, OSError, sqlite3.Error):
+                with workspace.staging():
+                    unused = not any(workspace.version()) and workspace.database.remove_if_unused()
+                if unused:
+                    layout.release_folder(folder, with_folder=made_folder)
+        raise

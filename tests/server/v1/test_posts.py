@@ -19,6 +19,7 @@ def test_a_post_is_stored_once_and_read_back(client):
         "question_id": "900001",
         "score": None,
         "body": "Because.",
+        "mentions": [],
     }
 
 
@@ -63,7 +64,8 @@ def test_a_shared_id_needs_its_kind_to_be_deleted(client):
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
-        ({"kind": "comment"}, "kind: "),
+        ({"kind": "remark"}, "kind: "),
+        ({"visibilty": "staff"}, "visibilty"),
         ({"kind": "answer"}, "needs a question_id"),
         ({"id": True}, "id: "),
         ({"id": " "}, "id: "),
@@ -102,3 +104,80 @@ def test_new_answers_change_the_ranking_at_once(client):
         client.post("/v1/posts", json=post | answer)
     people = client.post("/v1/route", json={"title": "Kites", "tags": ["kites"]}).json()["people"]
     assert people[0]["id"] == "new"
+
+
+def post(client, **fields):
+    return client.post("/v1/posts", json={"id": 900001, "kind": "question"} | fields)
+
+
+def test_a_deleted_question_does_not_come_back_with_an_edit_or_a_repeat(client):
+    client.post("/v1/posts", json=QUESTION | {"visibility": "staff"})
+    client.delete("/v1/posts/900001")
+    assert post(client, title="Edited").status_code == post(client, **QUESTION).status_code == 410
+    assert client.get("/v1/posts/900001").status_code == 404
+
+
+def test_a_deletion_that_overtakes_its_post_holds(client):
+    assert client.delete("/v1/posts/900001?kind=question").status_code == 404
+    assert client.post("/v1/posts", json=QUESTION).status_code == 410
+    assert client.delete("/v1/posts/900001").status_code == 404
+    assert client.post("/v1/posts", json=ANSWER | {"id": 900001}).status_code == 200
+
+
+def test_an_edit_that_overtakes_its_post_waits_for_it(client):
+    assert post(client, title="Edited", tags=["b"]).status_code == 202
+    assert post(client, visibility="staff").status_code == 202
+    assert client.get("/v1/posts/900001").status_code == 404
+    client.post("/v1/posts", json=QUESTION | {"title": "First", "body": "Why?"})
+    found = client.get("/v1/posts/900001").json()
+    kept = [found[name] for name in ("title", "tags", "body", "visibility")]
+    assert kept == ["Edited", ["b"], "Why?", "staff"]
+
+
+def test_accepted_id_marks_and_unmarks_the_solution(client):
+    client.post("/v1/posts", json=QUESTION | {"accepted_id": 900002})
+    client.post("/v1/posts", json=ANSWER)
+    found = client.get("/v1/posts/900001").json()
+    assert found["accepted_id"] == "900002" and found["accepted_at"]
+    assert not client.post("/v1/posts", json=found).json()["changed"]
+    assert "has no answer" in post(client, id=1, accepted_id=900002).json()["detail"]
+    post(client, accepted_id=None)
+    assert client.get("/v1/posts/900001").json()["accepted_at"] is None
+
+
+def test_people_are_resolved_and_mentions_read_from_the_text(client):
+    client.put("/v1/people/70", json={"handle": "AnnLee"})
+    post(
+        client, author="5.0", body="Ask @annlee, not @nobody.", assignees=["ANNLEE"], paths=["a.c"]
+    )
+    found = client.get("/v1/posts/900001").json()
+    named = [found[name] for name in ("author", "mentions", "assignees", "paths")]
+    assert named == ["5", ["70"], ["70"], ["a.c"]]
+    post(client, body="Ask nobody.")
+    assert client.get("/v1/posts/900001").json()["mentions"] == []
+    post(client, mentions=["@AnnLee", 8.0])
+    post(client, body="Listed mentions stay.")
+    assert client.get("/v1/posts/900001").json()["mentions"] == ["70", "8"]
+
+
+@pytest.mark.parametrize("kind", ["answer", "comment"])
+def test_a_reply_keeps_its_own_public_words(client, kind):
+    client.put("/v1/people/70", json={"handle": "AnnLee"})
+    reply = ANSWER | {"kind": kind, "author": "annlee", "body": "> Hi @annlee\n\nMine."}
+    client.post("/v1/posts", json=reply)
+    found = client.get("/v1/posts/900002").json()
+    assert [found[name] for name in ("kind", "author", "body", "mentions")] == [
+        kind,
+        "70",
+        "Mine.",
+        [],
+    ]
+    client.post("/v1/posts", json=reply | {"visibility": "staff"})
+    assert client.get("/v1/posts/900002").json()["body"] is None
+
+
+def test_a_comment_never_stands_in_for_a_post_with_its_id(client):
+    client.post("/v1/posts", json=QUESTION)
+    client.post("/v1/posts", json=ANSWER | {"id": 900001, "kind": "comment"})
+    assert [client.delete("/v1/posts/900001").status_code for _ in "12"] == [204, 404]
+    assert client.delete("/v1/posts/900001?kind=comment").status_code == 204

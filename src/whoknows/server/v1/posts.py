@@ -4,32 +4,37 @@ from dataclasses import asdict
 from datetime import datetime
 from typing import Annotated, cast
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Response
 from pydantic import BaseModel, BeforeValidator, Field
 
 from whoknows.api.operating import posting
-from whoknows.api.operating.posting import Post, PostKind
 from whoknows.api.operating.service import Service
-from whoknows.data.posts import Answer, kind_of
+from whoknows.data import limits
+from whoknows.data.posts import Answer, Post, PostKind, kind_of
 from whoknows.data.times import from_micros
 from whoknows.server.context import Running
-from whoknows.server.v1.fields import Id, Label, MaybeId, PathId, Tags, Text, Time, Title
+from whoknows.server.v1.fields import Id, Label, MaybeId, PathId, Strict, Tags, Text, Time, Title
 
 router = APIRouter(prefix="/v1/posts", tags=["posts"])
 
 #: The fields that a null leaves as they are, since they cannot be empty.
-_NEVER_EMPTY = ("created_at", "question_id", "visibility", "closed")
+_NEVER_EMPTY = ("created_at", "question_id", "visibility", "closed", "draft")
+
+People = Annotated[list[Id], Field(max_length=limits.MAX_PEOPLE_NAMED)]
 
 
-class Posted(BaseModel):
+class Posted(Strict):
     """A new post, or the fields to change in a known one."""
 
     id: Id
     kind: Annotated[PostKind, BeforeValidator(lambda v: v.lower() if isinstance(v, str) else v)]
-    author: MaybeId = None
+    author: MaybeId = Field(None, description="An id or a handle. Null credits nobody.")
     created_at: Time | None = Field(None, description="ISO 8601 or Unix time; by default, now.")
     title: Title | None = None
-    body: Text | None = Field(None, description="Plain text. An answer's is not kept.")
+    body: Text | None = Field(None, description="Plain text. What a reply quotes is not kept.")
+    mentions: People | None = Field(
+        None, description="Ids or handles of those notified; by default, read from the body."
+    )
     tags: Tags = []
     category: Label | None = None
     url: Title | None = None
@@ -37,7 +42,13 @@ class Posted(BaseModel):
         None, description='"public", or the name of an audience in the settings.'
     )
     closed: bool | None = None
-    question_id: MaybeId = Field(None, description="The question that an answer is to.")
+    draft: bool | None = None
+    paths: list[str] | None = Field(None, description="The files that a change touches.")
+    assignees: People | None = None
+    later_tags: Tags = Field([], description="Tags that were added after the question was asked.")
+    accepted_id: MaybeId = Field(None, description="The answer that solved the question.")
+    accepted_at: Time | None = None
+    question_id: MaybeId = Field(None, description="The thread of an answer or a comment.")
     score: int | None = Field(None, ge=-(2**30), le=2**30, description="An answer's votes.")
 
 
@@ -50,36 +61,49 @@ class Stored(BaseModel):
 
 
 class Found(BaseModel):
-    """A post. A question has the fields from `title` on, and an answer the two before."""
+    """A post. A reply has `question_id`, an answer `score`, and a question all from `title` on."""
 
     id: str
     kind: PostKind
     author: str | None
     created_at: datetime
+    body: str | None
+    mentions: list[str]
     question_id: str | None = None
     score: int | None = None
     title: str | None = None
-    body: str | None = None
     tags: list[str] | None = None
+    later_tags: list[str] | None = None
     category: str | None = None
     url: str | None = None
     visibility: str | None = None
     closed: bool | None = None
+    draft: bool | None = None
+    paths: list[str] | None = None
+    assignees: list[str] | None = None
     accepted_id: str | None = None
     accepted_at: datetime | None = None
 
 
-@router.post("")
-def store(posted: Posted, service: Running) -> Stored:
-    """Store a question or an answer. Sending one again is harmless, and is how to edit it."""
+@router.post("", responses={202: {"model": Stored, "description": "An edit that awaits its post"}})
+def store(posted: Posted, service: Running, response: Response) -> Stored:
+    """Store a question, answer or comment. Sending one again is harmless, and is how to edit it.
+
+    An edit that comes before its post gets 202, and takes effect when the post arrives. A post
+    that was deleted gets 410.
+    """
     given = {
         name: value
         for name, value in posted.model_dump(exclude_unset=True).items()
         if value is not None or name not in _NEVER_EMPTY
     }
     now = from_micros(service.clock())
-    changed = posting.save(service.workspace, posted.kind, posted.id, given, now)
-    return Stored(id=posted.id, kind=posted.kind, changed=changed)
+    saved = posting.save(service.workspace, posted.kind, posted.id, given, now)
+    if saved == "deleted":
+        raise HTTPException(410, f"The {posted.kind} {posted.id!r} was deleted, which is final.")
+    if saved == "early":
+        response.status_code = 202
+    return Stored(id=posted.id, kind=posted.kind, changed=saved == "changed")
 
 
 @router.post("/{id:path}/accept", status_code=204)
@@ -91,29 +115,38 @@ def accept(id: PathId, service: Running) -> None:
 @router.delete("/{id:path}/accept", status_code=204)
 def unaccept(id: PathId, service: Running) -> None:
     """Take an answer's mark away."""
-    posting.unaccept(service.community, _answer(service, id))
+    posting.unaccept(service.workspace, _answer(service, id))
 
 
 @router.get("/{id:path}", response_model_exclude_unset=True)
 def get(id: PathId, service: Running, kind: PostKind | None = None) -> Found:
-    """An imported or live post. Where a question and an answer share the id, the question."""
+    """An imported or live post. Of those that share an id, a question comes first."""
     post = _posts(service, id, kind)[0]
     return Found.model_validate(asdict(post) | {"kind": kind_of(post)})
 
 
 @router.delete("/{id:path}", status_code=204)
 def delete(id: PathId, service: Running, kind: PostKind | None = None) -> None:
-    """Remove a post, and cancel any invitations to it that have not gone out."""
-    post, *others = _posts(service, id, kind)
-    if others:
+    """Remove a post for good, and cancel any invitations to it that have not gone out.
+
+    An unknown post gets 404, and is not stored if it arrives later.
+    """
+    if not (posts := posting.find(service.workspace, id, kind)):
+        posting.delete_in_advance(service.workspace, id, kind)
+        raise _no_such_post(id, kind)
+    if len(posts) > 1:
         raise HTTPException(409, f"A question and an answer have the id {id!r}: add ?kind=.")
-    posting.delete(service.community, post)
+    posting.delete(service.workspace, posts[0])
 
 
 def _posts(service: Service, post_id: str, kind: PostKind | None) -> list[Post]:
     if not (posts := posting.find(service.workspace, post_id, kind)):
-        raise HTTPException(404, f"There is no {kind or 'post'} with the id {post_id!r}.")
+        raise _no_such_post(post_id, kind)
     return posts
+
+
+def _no_such_post(post_id: str, kind: PostKind | None) -> HTTPException:
+    return HTTPException(404, f"There is no {kind or 'post'} with the id {post_id!r}.")
 
 
 def _answer(service: Service, post_id: str) -> Answer:

@@ -1,6 +1,7 @@
 """Staging a source: each part checked against the limits, cleaned, and spooled."""
 
 from collections import Counter
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +9,12 @@ import polars as pl
 
 from whoknows.data import limits
 from whoknows.data.history import SCHEMAS, History, conform
+from whoknows.data.timeline import VISIBILITY_LAG
 from whoknows.errors import WhoknowsError
 from whoknows.store.importing.identity import refuse_mixed
 from whoknows.store.importing.source import Source
-from whoknows.store.importing.spool import Spool
-from whoknows.store.people.forgotten import Forgotten
-
-Tables = dict[str, Spool]
+from whoknows.store.importing.spool import Spool, Tables
+from whoknows.store.people.forgotten import Scrubber
 
 _REQUIRED = {
     "questions": {"id": "no id", "created_at": "no date"},
@@ -32,6 +32,8 @@ _REQUIRED = {
     "votes": dict.fromkeys(SCHEMAS["votes"], "incomplete vote"),
 }
 _IDS = ("id", "author", "question_id", "accepted_id")
+#: Votes and marks are dated when they become visible, which can be after today.
+_VISIBLE_LATER = timedelta(microseconds=VISIBILITY_LAG)
 _LENGTHS = {
     **dict.fromkeys(_IDS, limits.MAX_ID_LENGTH),
     "title": limits.MAX_TITLE_LENGTH,
@@ -40,16 +42,23 @@ _LENGTHS = {
 }
 
 
-def stage(source: Source, folder: Path, forgotten: Forgotten) -> Tables:
+def latest_plausible() -> datetime:
+    """The latest time that a post can have, given that clocks differ."""
+    return datetime.now(UTC) + limits.CLOCK_ERROR
+
+
+def stage(source: Source, folder: Path, scrubber: Scrubber | None) -> Tables:
     """Read a source to its end. Rows that are left out are counted in `source.skipped`."""
     tables = {table: Spool(table, folder) for table in SCHEMAS}
     bots: set[str] = set()
     for part in source.parts:
-        frames = pl.collect_all(forgotten.scrub(part).tables().values(), engine="in-memory")
+        frames = pl.collect_all(part.tables().values(), engine="in-memory")
         for table, rows in zip(SCHEMAS, frames, strict=True):
             if len(rows):
                 rows = _complete_rows(table, rows, source.skipped)
+                rows = _without_future(rows, source.skipped)
                 _check_limits(table, rows, source.name)
+                rows = scrubber.rows(rows) if scrubber else rows
                 tables[table].append(_mark_bots(rows, bots))
     if source.must_hold_posts and not any(map(len, tables.values())) and not source.deleted:
         reasons = "".join(f"; skipped: {why} ({n:,})" for why, n in (+source.skipped).items())
@@ -71,6 +80,19 @@ def _complete_rows(table: str, rows: pl.DataFrame, skipped: Counter[str]) -> pl.
     return rows
 
 
+def _without_future(rows: pl.DataFrame, skipped: Counter[str]) -> pl.DataFrame:
+    """One post dated 2100 would make all others look old, and every later export too."""
+    latest = latest_plausible()
+    if "accepted_at" in rows.columns:
+        mark = pl.col("accepted_at")
+        rows = rows.with_columns(pl.when(mark <= latest + _VISIBLE_LATER).then(mark))
+    for column, bound in {"created_at": latest, "at": latest + _VISIBLE_LATER}.items():
+        if column in rows.columns and (future := rows[column] > bound).any():
+            skipped["dated in the future"] += int(future.sum())
+            rows = rows.filter(~future)
+    return rows
+
+
 def _check_limits(table: str, rows: pl.DataFrame, name: str) -> None:
     def refuse(bad: pl.Series, problem: str) -> None:
         if bad.any():
@@ -88,12 +110,13 @@ def _check_limits(table: str, rows: pl.DataFrame, name: str) -> None:
         # Most ids are whole numbers, which a cast shows far sooner than the pattern.
         if column in _IDS and cells.cast(pl.Int64, strict=False).count() < cells.count():
             refuse(cells.str.contains(r"\p{C}"), f"a control character in its {column}")
-    if table == "questions":
-        tags, limit = rows["tags"], limits.MAX_TAG_LENGTH
-        refuse(tags.list.len() > limits.MAX_TAGS, f"more than the limit of {limits.MAX_TAGS} tags")
-        if (tags.explode().str.len_bytes() > limit).any():
-            longest = tags.list.eval(pl.element().str.len_chars()).list.max()
-            refuse(longest > limit, f"more than the limit of {limit} characters in a tag")
+    for column in (column for column in limits.LISTS if column in rows.columns):
+        lists, (most, longest) = rows[column], limits.LISTS[column]
+        refuse(lists.list.len() > most, f"more than the limit of {most:,} {column}")
+        if (lists.explode().str.len_bytes() > longest).any():
+            lengths = lists.list.eval(pl.element().str.len_chars()).list.max()
+            item = column.removesuffix("s").replace("_", " ")
+            refuse(lengths > longest, f"more than the limit of {longest:,} characters in a {item}")
 
 
 def _mark_bots(rows: pl.DataFrame, bots: set[str]) -> pl.DataFrame:

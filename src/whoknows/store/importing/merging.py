@@ -2,26 +2,34 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import polars as pl
 
-from whoknows.data.history import TABLE_OF, History
-from whoknows.data.posts import Deletion
+from whoknows.data.history import POST_TABLES, TABLE_OF, History
+from whoknows.data.posts import POST_KINDS
 from whoknows.data.times import from_micros, micros
-from whoknows.errors import WhoknowsError
 from whoknows.progress import notice
-from whoknows.store.importing import identity, updating
-from whoknows.store.importing.cleaning import Tables, oddities, stage
+from whoknows.store import layout
+from whoknows.store.files import failing_as
+from whoknows.store.importing import identity, marks, updating
+from whoknows.store.importing.cleaning import latest_plausible, oddities, stage
+from whoknows.store.importing.live import LivePosts
 from whoknows.store.importing.source import Source
-from whoknows.store.importing.spool import Spool
+from whoknows.store.importing.spool import Spool, Tables
+from whoknows.store.importing.updating import Precedence
+from whoknows.store.service.contacts import Contacts
+from whoknows.store.service.ledger import Ledger
+from whoknows.store.tombstones import Deleted, needs_purging, purged
 from whoknows.store.workspace import Workspace
 
-_POSTS = ("questions", "answers")
 _MANY_POSTS = 1_000_000
-_SETTING = "imported"
+_TIMES = "imported"
+#: A setting, true once a source has said that importing again is how its new posts arrive.
+NEWS = "imported.news"
 
 
 @dataclass(frozen=True)
@@ -34,11 +42,13 @@ class Imported:
     #: Answers and marks that are stored but that no router learns from, by reason.
     unused: dict[str, int]
     changed: bool
+    #: How many stored posts the sources showed to be deleted, by table.
+    removed: dict[str, int] = field(default_factory=dict)
 
 
 def merge(
     workspace: Workspace,
-    sources: Iterable[Source],
+    sources: Iterable[Source] | Callable[[Path], Iterable[Source]],
     *,
     overwrite: bool = False,
     also: Callable[[], None] | None = None,
@@ -46,25 +56,31 @@ def merge(
     """Merge sources into the workspace's bulk tables, in one step or not at all.
 
     Where a post is already stored, the copy from the newer export stands; with `overwrite`, the
-    source's always does. `also` runs in the transaction that completes the import.
+    source's always does, even over a deletion. `sources` may be a function of a scratch folder.
+    `also` runs in the transaction that completes the import.
     """
-    with workspace.staging() as folder:
-        try:
-            merger = _Merger(workspace, folder, overwrite)
-            for source in sources:
-                merger.add(source)
-            unused = oddities(merger.with_live_posts())
-            changed = merger.finish(also)
-        except (OSError, pl.exceptions.ComputeError) as error:
-            reason = str(error).partition("\n")[0].rstrip(".")
-            raise WhoknowsError(
-                f"The import into {workspace.path} failed and changed nothing: {reason}."
-            ) from error
-    counts = {table: len(merger.tables[table]) for table in _POSTS}
+    failure = f"The import into {workspace.path} failed and changed nothing"
+    with failing_as(failure), workspace.staging() as folder:
+        workspace.tables.folders.check(workspace.tables.number)
+        workspace.tables.purge_locked()
+        merger = _Merger(workspace, folder, overwrite)
+        (reading := folder / "reading").mkdir()
+        for source in sources(reading) if callable(sources) else sources:
+            merger.add(source)
+        unused = oddities(merger.with_live_posts())
+        changed = merger.finish(also)
+    workspace.tables.purge_soon()
+    counts = {table: len(merger.tables[table]) for table in POST_TABLES}
     if workspace.version().position:
         counts = workspace.history().counts()
+    removed = {table: len(ids) for table, ids in merger.removed.items() if ids}
+    if removed:
+        amounts = " and ".join(
+            f"{n:,} {table[: -1 if n == 1 else None]}" for table, n in removed.items()
+        )
+        notice(f"Removed {amounts} that the export shows to be deleted.")
     skipped = dict((+merger.skipped).most_common())
-    return Imported(counts["questions"], counts["answers"], skipped, dict(unused), changed)
+    return Imported(counts["questions"], counts["answers"], skipped, dict(unused), changed, removed)
 
 
 def _history(tables: Tables) -> History:
@@ -72,7 +88,9 @@ def _history(tables: Tables) -> History:
 
 
 def _newest(tables: Tables, names: Iterable[str]) -> int:
-    newest = pl.col("created_at").dt.epoch("us").max()
+    # Format 1 accepted any date.
+    time = pl.col("created_at")
+    newest = pl.when(time <= latest_plausible()).then(time).dt.epoch("us").max().fill_null(0)
     spools = [tables[name] for name in names if len(tables[name])]
     return max((s.scan().select(newest).collect().item() for s in spools), default=0)
 
@@ -84,123 +102,174 @@ class _Merger:
             t: Spool.of(t, folder, rows) for t, rows in workspace.bulk().tables().items()
         }
         self.tables, self.site = dict(self.stored), workspace.site
+        self.sources: list[Source] = []
         self.skipped: Counter[str] = Counter()
-        # In microseconds: `as_of`, and for each table the time of its last complete export.
-        self.times: dict[str, int] = workspace.database.get(_SETTING, {})
-        self.live = pl.DataFrame(
-            workspace.database.execute(
-                """SELECT position, kind, id, received_at,
-                    coalesce(json_extract(record, '$.visibility'), 'public') != 'public'
-                FROM journal"""
-            ).fetchall(),
-            schema={
-                "position": pl.Int64,
-                "kind": pl.String,
-                "id": pl.String,
-                "received_at": pl.Int64,
-                "restricted": pl.Int8,
-            },
-            orient="row",
-        )
-        self.superseded: set[int] = set()
+        # In microseconds: the latest `export` and `as_of`, and for each table its last dump.
+        times, bound = workspace.database.get(_TIMES, {}), micros(latest_plausible())
+        self.times: dict[str, int] = {name: at for name, at in times.items() if at <= bound}
+        self.live = LivePosts(workspace)
+        self.buried = workspace.tombstones.deleted()
+        self.deleted = {kind: set(self.buried.get(kind, ())) for kind in POST_KINDS}
+        self.made_public = workspace.tombstones.made_public()
+        self.removed: dict[str, set[str]] = {table: set() for table in POST_TABLES}
+        #: The threads whose text reasons may no longer quote.
+        self.withdrawn: set[str] = set()
 
     def with_live_posts(self) -> History:
         """The merged tables so far, and the posts that only the journal has."""
-        tables = _history(self.tables).tables()
-        if len(self.live):
-            records = (record for _, record in self.workspace.journal.since(0))
-            live = History.from_records(r for r in records if not isinstance(r, Deletion)).tables()
-            for table in _POSTS:
-                others = ~pl.col("id").is_in(live[table].collect()["id"].implode())
-                tables[table] = pl.concat([tables[table].filter(others), live[table]])
-        return History(**tables)
+        return _history(self.tables).overridden_by(self.live.posts())
 
     def add(self, source: Source) -> None:
+        incoming = self._stage(source)
+        as_of = micros(source.as_of) if source.as_of and source.as_of <= latest_plausible() else 0
+        exported = max(_newest(incoming, POST_TABLES), as_of)
+        precedence = self._precedence(incoming, exported, as_of)
+        self._settle_deletions(source, incoming)
+        if precedence.wins:
+            self.live.fold_into(self.tables, incoming, exported)
+        self.live.restrict(incoming["questions"], precedence.made_public)
+
+        before = dict(self.tables)
+        # A dump is whole only if it has at least half as many posts as are stored.
+        sizes = [len(tables["questions"]) + len(tables["answers"]) for tables in (incoming, before)]
+        is_dump = source.complete and 2 * sizes[0] >= sizes[1]
+        for kind, table in TABLE_OF.items():
+            dump_at = exported if is_dump and _is_listed(incoming[table]) else 0
+            self.tables[table], gone = updating.update(
+                before[table],
+                incoming[table],
+                source,
+                precedence,
+                is_dump_at=_time(dump_at),
+                stored_dump_at=_time(self.times.get(table, 0)),
+            )
+            if kind != "person":
+                self._note_removed(table, gone)
+                self.live.take(kind, gone["id"].to_list(), until=exported)
+            if precedence.wins:
+                self.times[table] = max(dump_at, self.times.get(table, 0))
+        self._update_votes_and_marks(source, incoming["votes"], precedence.wins)
+        self._note_visibility(before, exported)
+        if precedence.wins:
+            for name, time in {"as_of": as_of, "export": exported}.items():
+                self.times[name] = max(time, self.times.get(name, 0))
+        if source.skipped[updating.OUTDATED]:
+            age = "no newer" if precedence.wins else "older"
+            notice(f"{source.name} is {age} than the stored posts: --overwrite would let it win.")
+        self.skipped += source.skipped
+        self.sources.append(source)
+
+    def _stage(self, source: Source) -> Tables:
         identity.refuse_other_site(source, self.site)
-        incoming = stage(source, self.folder, self.workspace.forgotten)
+        incoming = stage(source, self.folder, self.workspace.forgotten.scrubber())
         identity.refuse_other_site(source, self.site)
-        if sum(len(incoming[table]) for table in _POSTS) > _MANY_POSTS:
+        if sum(len(incoming[table]) for table in POST_TABLES) > _MANY_POSTS:
             notice("Checking and storing the posts.")
-        known = len(self.live) or any(len(self.tables[table]) for table in _POSTS)
+        known = self.live.posts() or any(len(self.tables[table]) for table in POST_TABLES)
         if known and not (source.site and self.site):
             identity.refuse_other_posts(source, _history(incoming), self.with_live_posts())
         self.site = self.site or source.site
+        return incoming
 
-        as_of = micros(source.as_of) if source.as_of else 0
-        exported = max(_newest(incoming, _POSTS), as_of)
+    def _precedence(self, incoming: Tables, exported: int, as_of: int) -> Precedence:
+        if self.overwrite:
+            return Precedence(wins=True, later=True, made_public=[])
         # Like is compared with like: a file of questions alone may predate the last answer.
-        stored_time = _newest(self.tables, (table for table in _POSTS if len(incoming[table])))
-        newer = self.overwrite or exported >= max(stored_time, as_of and self.times.get("as_of", 0))
-        newer = newer or not exported
-        before = dict(self.tables)
-        # A dump is whole only if it has at least half as many posts as are stored.
-        sizes = [sum(len(tables[table]) for table in _POSTS) for tables in (incoming, before)]
-        whole = source.complete and 2 * sizes[0] >= sizes[1]
-        for table in TABLE_OF.values():
-            if newer:
-                complete_at = exported if whole and _is_listed(incoming[table]) else 0
-                self.times[table] = max(complete_at, self.times.get(table, 0))
-            else:
-                complete_at = self.times.get(table, 0)
-            self.tables[table] = updating.update(
-                before[table], incoming[table], source, newer=newer, complete_at=_time(complete_at)
-            )
-        answers = self.tables["answers"]
-        self.tables["votes"] = updating.update_votes(before["votes"], incoming["votes"], answers)
-        if newer or self.tables["votes"] is not before["votes"]:
-            self.tables["questions"] = updating.update_marks(
+        stored = _newest(self.tables, (table for table in POST_TABLES if len(incoming[table])))
+        wins = not exported or exported >= max(stored, as_of and self.times.get("as_of", 0))
+        later = exported > max(stored, self.times.get("as_of", 0), self.times.get("export", 0))
+        return Precedence(wins, later, [q for q, at in self.made_public.items() if at >= exported])
+
+    def _settle_deletions(self, source: Source, incoming: Tables) -> None:
+        """Drop from both sides what this source, or any before it, says is deleted."""
+        marked = {kind: {d.id for d in source.deleted if d.kind == kind} for kind in POST_KINDS}
+        for kind in POST_KINDS:
+            table = TABLE_OF[kind]
+            if self.overwrite and self.deleted[kind]:
+                shown = incoming[table].among(self.deleted[kind]).select("id").collect()["id"]
+                self.deleted[kind] -= set(shown)
+                self.live.revive(kind, shown.to_list())
+            if marked[kind]:
+                self.deleted[kind] |= marked[kind]
+                self._note_removed(table, self.tables[table].keys(marked[kind]).collect())
+                for post in self.live.take(kind, marked[kind]):
+                    self.removed[table].add(str(post.id))
+                    self.withdrawn.add(getattr(post, "question_id", str(post.id)))
+        for table in POST_TABLES:
+            size, incoming[table] = len(incoming[table]), _purged(incoming[table], self.deleted)
+            source.skipped[updating.DELETED_SINCE] += size - len(incoming[table])
+            self.tables[table] = _purged(self.tables[table], marked)
+
+    def _note_removed(self, table: str, keys: pl.DataFrame) -> None:
+        self.removed[table].update(keys["id"])
+        self.withdrawn.update(keys["thread"])
+
+    def _note_visibility(self, before: Tables, exported: int) -> None:
+        if len(before["questions"]) and before["questions"] is not self.tables["questions"]:
+            was, now = _history(before).restricted(), _history(self.tables).restricted()
+            self.withdrawn |= now - was
+            self.made_public |= dict.fromkeys(was - now - self.removed["questions"], exported)
+
+    def _update_votes_and_marks(self, source: Source, votes: Spool, wins: bool) -> None:
+        answers, before = self.tables["answers"], self.tables["votes"]
+        self.tables["votes"] = marks.update_votes(before, votes, answers)
+        if wins or self.tables["votes"] is not before:
+            self.tables["questions"] = marks.update_marks(
                 self.tables["questions"], answers, source, self.tables["votes"]
             )
-        if newer:
-            self.times["as_of"] = max(as_of, self.times.get("as_of", 0))
-            self._supersede(source, incoming, before, exported)
-        elif source.skipped["older than the stored copy"]:
-            notice(f"{source.name} is older than the stored posts: --overwrite would let it win.")
-        self.skipped += source.skipped
-
-    def _supersede(self, source: Source, incoming: Tables, before: Tables, exported: int) -> None:
-        """Note the live records that the source, made after they arrived, replaces or deletes."""
-        if self.live.is_empty():
-            return
-        earlier = self.live.filter(pl.col("received_at") <= exported, pl.col("kind") != "person")
-        if ("questions", "visibility") in source.lacks:
-            earlier = earlier.filter(pl.col("restricted") == 0)
-        for (kind,), rows in earlier.group_by("kind"):
-            table, among = TABLE_OF[kind], pl.col("id").is_in(rows["id"].implode())
-            given, had, has = (
-                set(tables[table].scan().filter(among).select("id").collect()["id"])
-                for tables in (incoming, before, self.tables)
-            )
-            replaced = given | (had - has) | {d.id for d in source.deleted if d.kind == kind}
-            self.superseded.update(rows.filter(pl.col("id").is_in(replaced))["position"])
 
     def finish(self, also: Callable[[], None] | None) -> bool:
         """Publish, if anything changed. Returns whether it did."""
-        database = self.workspace.database
+        workspace = self.workspace
 
-        def record() -> None:
-            database.set(_SETTING, self.times)
-            if self.site is not None:
-                database.set("site", self.site)
-            # A record that has changed since it was read has a new position, and so stays.
-            database.connection.executemany(
-                "DELETE FROM journal WHERE position = ?", [(p,) for p in self.superseded]
-            )
+        def commit() -> None:
+            self._record()
             if also is not None:
                 also()
 
-        if self.superseded or any(self.tables[t] is not self.stored[t] for t in self.tables):
-            self.workspace.publish(_history(self.tables), also=record)
+        if self.live.superseded or any(self.tables[t] is not self.stored[t] for t in self.tables):
+            workspace.publish(_history(self.tables), also=commit)
             return True
-        with database.transaction():
-            record()
-        return False
+        with workspace.database.transaction():
+            before = workspace.version()
+            commit()
+            return workspace.version() != before
+
+    def _record(self) -> None:
+        workspace, database = self.workspace, self.workspace.database
+        database.set(_TIMES, self.times)
+        if self.site is not None:
+            database.set("site", self.site)
+        buried = {kind: self.buried.get(kind, set()) for kind in POST_KINDS}
+        for kind in POST_KINDS:
+            workspace.tombstones.remove(kind, buried[kind] - self.deleted[kind])
+        workspace.bury(
+            {kind: self.deleted[kind] - buried[kind] for kind in POST_KINDS}, purged=True
+        )
+        workspace.tombstones.note_made_public(self.made_public)
+        self.live.commit()
+        if any(self.removed.values()):
+            workspace.note_removal([])
+            workspace.tables.clear_after_commit(layout.CACHE)
+        Ledger(database).scrub(self.withdrawn)
+        for source in self.sources:
+            Contacts(database).fill_in(source.contacts)
+            if source.news:
+                database.set(NEWS, True)
+
+
+def _purged(rows: Spool, deleted: Deleted) -> Spool:
+    if not any(deleted.values()):
+        return rows
+    return rows.changed(
+        needs_purging(rows.table, deleted), partial(purged, rows.table, deleted=deleted)
+    )
 
 
 def _is_listed(rows: Spool) -> bool:
     """False for people who are only the system accounts inferred from the posts."""
     names = (part.select(pl.col("name").count()).collect().item() for _, part in rows.parts())
-    return rows.table != "people" or any(names)
+    return bool(len(rows)) and (rows.table != "people" or any(names))
 
 
 def _time(microseconds: int) -> datetime | None:

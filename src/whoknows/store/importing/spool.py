@@ -1,7 +1,7 @@
 """A table too large for memory, kept as a run of parts that each fit."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Self
 
@@ -29,8 +29,7 @@ class Spool:
         """A spool whose parts are slices of a stored table."""
         spool = cls(table, folder)
         rows = stored.select(pl.len()).collect(engine="in-memory").item()
-        # Questions carry their text.
-        step = max(PART_ROWS // 4, 1) if table == "questions" else PART_ROWS
+        step = max(PART_ROWS // 4, 1) if "body" in SCHEMAS[table] else PART_ROWS
         for start in range(0, rows, step):
             spool.link(min(step, rows - start), stored.slice(start, step))
         return spool
@@ -85,6 +84,27 @@ class Spool:
         """The whole table."""
         return pl.concat([part for _, part in self.parts()] or [_NO_ROWS[self.table]])
 
+    def among(self, ids: Collection[str]) -> pl.LazyFrame:
+        """The rows with some ids."""
+        wanted = pl.Series(list(ids), dtype=pl.String).implode()
+        return self.scan().filter(pl.col("id").is_in(wanted))
+
+    def keys(self, ids: Collection[str] | None = None) -> pl.LazyFrame:
+        """The `id` and the `thread` of all rows, or of those with some ids."""
+        thread = "question_id" if "question_id" in SCHEMAS[self.table] else "id"
+        return (self.scan() if ids is None else self.among(ids)).select("id", thread=thread)
+
+    def changed(self, where: pl.Expr, change: Callable[[pl.LazyFrame], pl.LazyFrame]) -> "Spool":
+        """The table with the parts changed that have a row `where`, or itself if none has."""
+        result, same = self.empty(), True
+        for span, part in self.parts():
+            if part.select(where.any()).collect().item():
+                result.append(change(part).collect())
+                same = False
+            else:
+                result.link(span.stop - span.start, part)
+        return self if same else result
+
     def take(self, rows: np.ndarray) -> pl.DataFrame:
         """Some rows, in the order given. Only the parts that hold them are read."""
         order = np.argsort(rows)
@@ -104,3 +124,6 @@ class Spool:
             elif mask[span].any():
                 kept.append(part.collect().filter(mask[span]))
         return kept
+
+
+Tables = dict[str, Spool]

@@ -73,7 +73,7 @@ class Directory:
             match = Match()
         if match.ids:
             return _only(name, match)
-        return None if self._workspace.forgotten.went_by(text) else text
+        return None if self._workspace.forgotten.went_by(text, names=" " in text) else text
 
     def match(self, name: object) -> Match:
         """Look a name up, and raise nothing.

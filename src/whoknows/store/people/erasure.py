@@ -1,10 +1,13 @@
 """Erasing a person from everything in a workspace."""
 
-import shutil
-
 import polars as pl
 
-from whoknows.data.posts import Answer, Question
+from whoknows.data.history import History
+from whoknows.data.posts import Person, Post, kind_of
+from whoknows.store import layout
+from whoknows.store.files import failing_as
+from whoknows.store.people.directory import Directory
+from whoknows.store.people.forgotten import Scrubber
 from whoknows.store.service.contacts import Contacts
 from whoknows.store.service.ledger import Ledger
 from whoknows.store.service.preferences import Preferences
@@ -12,47 +15,61 @@ from whoknows.store.workspace import Workspace
 
 
 def is_known(workspace: Workspace, person: str) -> bool:
-    """Whether anything in the workspace bears this id, be it only the note that it was erased."""
-    database = workspace.database
-    if (
-        person in workspace.forgotten
-        or Contacts(database).of([person])
-        or Preferences(database).of([person])
-        or Ledger(database).invitations(person=person, limit=1)
-    ):
-        return True
-    history = workspace.history()
-    authors = [posts.select(id="author") for posts in (history.questions, history.answers)]
-    ids = pl.concat([history.people.select("id"), *authors])
-    return not ids.filter(pl.col("id") == person).head(1).collect().is_empty()
+    """Whether anything in the workspace bears this id."""
+    return Directory(workspace).match(person).by is not None
 
 
 def erase(workspace: Workspace, person: str) -> None:
-    """Remove a person for good. Their posts stay, with no author. It is safe to repeat."""
-    database = workspace.database
-    tables = (Ledger(database), Preferences(database), Contacts(database))
-    with workspace.staging():
-        with database.transaction():
-            workspace.forgotten.add(person)
-            for table in tables:
+    """Remove a person for good, in one commit or not at all. It is safe to repeat.
+
+    Their posts stay, with no author and no body.
+    """
+    database, forgotten = workspace.database, workspace.forgotten
+    if Directory(workspace).match(person).by == "erased":
+        workspace.tables.clear()
+        return
+    with failing_as("Nothing was erased"), workspace.staging():
+        workspace.tables.folders.check(workspace.tables.number)
+        handles, names = _what_they_are_called(workspace, person)
+        scrubber = Scrubber.of([person], handles, names)
+
+        def commit() -> None:
+            forgotten.add(person, handles, names)
+            for table in (Ledger(database), Preferences(database), Contacts(database)):
                 table.erase(person)
-            database.execute("DELETE FROM journal WHERE kind = 'person' AND id = ?", (person,))
-            posts = database.execute("SELECT kind, id FROM journal WHERE author = ?", (person,))
-            records = [workspace.journal.get(*post) for post in posts.fetchall()]
-            workspace.put(record for record in records if isinstance(record, Question | Answer))
-        # Models and caches go on both sides of the new generation: before it, so that a running
-        # service cannot rebuild from them, and after it, in case it saved one in between.
-        _drop_derived(workspace)
-        workspace.publish(workspace.bulk())
-        workspace.prune(keep=1)
-        _drop_derived(workspace)
-    # The write-ahead log still holds the pages as they were.
-    database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            _scrub_live_records(workspace, scrubber)
+            workspace.note_removal([])
+            workspace.tables.clear_after_commit(layout.CACHE, layout.MODELS)
+
+        tables = {
+            table: rows.map_batches(scrubber.rows, streamable=True)
+            for table, rows in workspace.bulk().tables().items()
+        }
+        workspace.publish(History(**tables), also=commit)
+    workspace.tables.purge_soon()
 
 
-def _drop_derived(workspace: Workspace) -> None:
-    shutil.rmtree(workspace.cache_folder("live").parent, ignore_errors=True)
-    live = workspace.model_folder("live")
-    # The live router's weights say nothing of any one person; every other model has a row each.
-    for folder in set(live.parent.glob("*")) - {live}:
-        shutil.rmtree(folder, ignore_errors=True)
+def _what_they_are_called(workspace: Workspace, person: str) -> tuple[list[str], list[str]]:
+    """A person's handles and addresses, and their names, imported and live."""
+    imported = workspace.bulk().people.filter(pl.col("id") == person).collect()
+    records = [Person(**row) for row in imported.iter_rows(named=True)]
+    if isinstance(live := workspace.journal.get("person", person), Person):
+        records.append(live)
+    addresses = Contacts(workspace.database).of([person]).get(person, {}).values()
+    handles = [record.handle for record in records if record.handle]
+    return [*handles, *addresses], [record.name for record in records if record.name]
+
+
+def _scrub_live_records(workspace: Workspace, scrubber: Scrubber) -> None:
+    journal = workspace.journal
+    for position, record in journal.since(0):
+        scrubbed = scrubber.record(record)
+        if scrubbed is None or (
+            kind_of(record) == "person" and scrubber.is_erased(record.id or "")
+        ):
+            journal.discard([position])
+        elif scrubbed != record:
+            journal.put([scrubbed])
+    for edit, names in workspace.early_edits.waiting():
+        if isinstance(scrubbed := scrubber.record(edit), Post):
+            workspace.early_edits.hold(scrubbed, names)

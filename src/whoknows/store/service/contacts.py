@@ -36,6 +36,18 @@ class Contacts:
                     connection.execute("INSERT INTO contacts VALUES (?, ?, ?)", (*key, address))
         return True
 
+    def fill_in(self, addresses: Mapping[str, Mapping[str, str]]) -> None:
+        """Keep the addresses that a source gives for people, where they have none of that kind."""
+        erased = self._forgotten.among(addresses)
+        rows = (
+            (person, kind, address)
+            for person, theirs in addresses.items()
+            if person not in erased
+            for kind, address in theirs.items()
+        )
+        statement = "INSERT OR IGNORE INTO contacts VALUES (?, ?, ?)"
+        self._database.connection.executemany(statement, rows)
+
     def of(self, people: Iterable[str]) -> dict[str, dict[str, str]]:
         """The addresses, by kind, of those of these people who have any."""
         found: dict[str, dict[str, str]] = {}

@@ -3,7 +3,7 @@ import polars as pl
 from whoknows.api.operating.importing import import_posts
 from whoknows.data.history import History
 from whoknows.data.posts import Question
-from whoknows.store.imported_ids import ImportedIds
+from whoknows.store.bulk.ids import ImportedIds
 from whoknows.store.workspace import Workspace
 
 

@@ -1,0 +1,1 @@
+"""The imported tables: their files, their replacement, and the purging of deleted text."""
