@@ -2,50 +2,61 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from whoknows.data.timeline import Timeline
+from whoknows.data.times import SECOND
 from whoknows.errors import WhoknowsError
 from whoknows.evaluation.protocols import Trial, day, recent_start
 from whoknows.metrics.ranks import reciprocal_ranks
-from whoknows.routers.live.ranker.network import SHIPPED, Network
-from whoknows.routers.live.router import LiveRouter
-from whoknows.routers.live.training.examples import rarely_marks
+from whoknows.progress import notice
+from whoknows.routers.live.ranker.network import OtherFeatures, Ranker
+from whoknows.routers.live.router import HandoffRouter, LiveRouter
 from whoknows.routers.live.training.fitting import enough_to_tune, fine_tuned, origin_of
+from whoknows.routers.live.training.labels import rarely_marks
 from whoknows.store.models import MANIFEST, load_model
 from whoknows.store.workspace import Workspace
 
 #: The workspace's setting that names its embedding model.
 EMBEDDINGS = "embeddings"
-
-
-def weights_folder(workspace: Workspace) -> Path:
-    """The workspace's own weights if `train` kept any, or else the shipped ones."""
-    folder = workspace.model_folder(LiveRouter.name)
-    return folder if (folder / MANIFEST).exists() else SHIPPED
-
-
-def configured(workspace: Workspace, network: Network | None = None) -> LiveRouter:
-    """An unfitted router with the workspace's weights, and any embeddings already computed."""
-    router = LiveRouter(network or Network.load(weights_folder(workspace)))
-    if (model := workspace.database.get(EMBEDDINGS)) is not None:
-        with suppress(WhoknowsError):
-            router.restore_meanings(*load_model(workspace.cache_folder(LiveRouter.name)))
-    router.embeddings = model
-    return router
-
-
+#: The routers that these weights serve.
+ROUTERS = {router.name: router for router in (LiveRouter, HandoffRouter)}
 _LEAST_SCORED = 50
+
+
+def workspace_ranker(workspace: Workspace) -> Ranker:
+    """The workspace's own weights if `train` kept any that still fit, or else the shipped ones."""
+    folder = workspace.model_folder(LiveRouter.name)
+    if (folder / MANIFEST).exists():
+        try:
+            return Ranker.load(folder)
+        except OtherFeatures:
+            notice(
+                "This workspace was tuned for an earlier version of the live router, so the "
+                "shipped weights are used. Run `whoknows train` to tune it again."
+            )
+    return Ranker.load()
+
+
+def configured(
+    workspace: Workspace, ranker: Ranker | None = None, name: str = LiveRouter.name
+) -> LiveRouter:
+    """An unfitted `live` or `handoff`, with the workspace's weights and the embeddings so far."""
+    router = ROUTERS[name](ranker or workspace_ranker(workspace))
+    if (model := workspace.database.get(EMBEDDINGS)) is not None:
+        with suppress(WhoknowsError, LookupError):
+            router.restore_embeddings(*load_model(workspace.cache_folder(LiveRouter.name)))
+    router.embedding_model = model
+    return router
 
 
 @dataclass(frozen=True)
 class Tuning:
     """The tuned weights, if they won, and the MRR on the latest weeks without and with them."""
 
-    network: Network | None
+    ranker: Ranker | None
     message: str
     questions: int = 0
     before: float | None = None
@@ -63,13 +74,13 @@ def tune(router: LiveRouter, site: str | None, timeline: Timeline) -> Tuning:
     if not enough_to_tune(earlier) or len(trial.scored) < _LEAST_SCORED:
         return Tuning(None, "There is too little history to tune on, so the shipped weights stay.")
 
-    router.meanings = router.meanings_of(timeline)
-    tuned = fine_tuned(router.network, earlier, router.meanings)
+    router.embeddings = router.embeddings_of(timeline)
+    tuned = fine_tuned(router.ranker, earlier, router.embeddings)
     # The latest weeks decide whether the weights are kept, so they count as training data too.
     tuned.trained_on.append(origin_of(site, timeline))
-    tuned.embeddings = router.embeddings
-    rival = LiveRouter(tuned, router.embeddings)
-    rival.meanings = router.meanings
+    tuned.embeddings = router.embedding_model
+    rival = LiveRouter(tuned, router.embedding_model)
+    rival.embeddings = router.embeddings
     before, after = (_mrr(trial, each) for each in (router, rival))
     verdict = "were kept" if after > before else "did not win, so the shipped ones stay"
     message = (
@@ -80,14 +91,14 @@ def tune(router: LiveRouter, site: str | None, timeline: Timeline) -> Tuning:
 
 
 def live_before(
-    workspace: Workspace, timeline: Timeline, start: int
+    workspace: Workspace, timeline: Timeline, start: int, name: str = LiveRouter.name
 ) -> tuple[LiveRouter, list[str]]:
-    """The workspace's live router for a backtest from `start`, with what to say about it."""
-    router, shipped, notices = configured(workspace), Network.load(), []
-    own = router.network.trained_on[len(shipped.trained_on) :]
+    """The workspace's `live` or `handoff` for a backtest from `start`, with notices."""
+    router, shipped, notices = configured(workspace), Ranker.load(), []
+    own = router.ranker.trained_on[len(shipped.trained_on) :]
     if any(origin["until"] > start for origin in own):
-        router.network = shipped
-        router.network = tune(router, workspace.site, timeline.before(start)).network or shipped
+        router.ranker = shipped
+        router.ranker = tune(router, workspace.site, timeline.before(start)).ranker or shipped
         notices.append(
             f"The saved live weights were tuned on posts from after {day(start)}, "
             "so they were tuned again on earlier ones."
@@ -98,7 +109,9 @@ def live_before(
         for origin in shipped.trained_on
         if origin["until"] > start and _is_same_site(origin, workspace.site, timeline)
     ]
-    return router, notices
+    chosen = ROUTERS[name](router.ranker, router.embedding_model)
+    chosen.embeddings = router.embeddings
+    return chosen, notices
 
 
 def _mrr(trial: Trial, router: LiveRouter) -> float:
@@ -108,8 +121,8 @@ def _mrr(trial: Trial, router: LiveRouter) -> float:
 def _is_same_site(origin: dict[str, Any], site: str | None, timeline: Timeline) -> bool:
     if site is not None and site == origin["site"]:
         return True
-    seconds = np.array(origin["landmarks"]) * 1_000_000
-    found = np.searchsorted(timeline.asked_at, seconds + 1_000_000) > np.searchsorted(
+    seconds = np.array(origin["landmarks"]) * SECOND
+    found = np.searchsorted(timeline.asked_at, seconds + SECOND) > np.searchsorted(
         timeline.asked_at, seconds
     )
     return bool(found.mean() > 0.6)

@@ -92,11 +92,11 @@ def test_reasons_state_true_counts_and_quote_only_public_titles(fitted):
     router, question = fitted(records), Question(title="Rotating certificates", tags=["tls"])
     reasons = {expert.id: expert.reasons for expert in router.route(question, 2).people}
     assert "wrote 6 answers on tls, 3 accepted" in reasons["open"]
-    assert "answered the similar “Rotating certificates”" in reasons["open"]
+    assert reasons["open"][0] == "answered the similar “Rotating certificates”"
     assert "leaked" not in str(reasons)
     for turn in range(6):
         router.observe(Deletion(kind="question", id=f"{turn}-0"))
-    assert b"Rotating" not in router.saved()[1]["title_content"].tobytes()
+    assert b"Rotating" not in router.saved()[1]["titles_content"].tobytes()
 
 
 def test_an_allow_list_reaches_people_beyond_the_shortlist(fitted):

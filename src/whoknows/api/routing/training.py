@@ -10,11 +10,11 @@ from whoknows.api.routing.batch_cache import version_key
 from whoknows.api.routing.router_cache import RouterCache
 from whoknows.data.timeline import Timeline
 from whoknows.errors import WhoknowsError
-from whoknows.evaluation.live_weights import EMBEDDINGS, configured, tune, weights_folder
+from whoknows.evaluation.live_weights import EMBEDDINGS, ROUTERS, configured, tune, workspace_ranker
 from whoknows.evaluation.tuning import tuned
 from whoknows.progress import notice
-from whoknows.routers.live.ranker.network import Network
-from whoknows.routers.live.retrieval import encoder
+from whoknows.routers.live.features import encoder
+from whoknows.routers.live.ranker.network import Ranker
 from whoknows.routers.live.router import LiveRouter
 from whoknows.routers.registry import router_class
 from whoknows.store.workspace import Workspace
@@ -36,7 +36,8 @@ def train(
     """Tune a router to the workspace's history and save it.
 
     `live` starts from the shipped weights each time, and keeps the tuned ones only if they win on
-    the latest weeks. The others choose their settings by k-fold validation.
+    the latest weeks. `handoff` shares its weights. The others choose their settings by
+    k-fold validation.
     """
     router_class(model)
     store = Workspace(workspace)
@@ -44,7 +45,7 @@ def train(
     timeline, folder = Timeline.of(history), store.model_folder(model)
     if not len(timeline.answered_at):
         raise WhoknowsError("There are no answers to train on: run `whoknows import` first.")
-    if model == LiveRouter.name:
+    if model in ROUTERS:
         return _train_live(store, timeline)
     with parallel.cluster(cluster):
         router = tuned(model, timeline)
@@ -57,18 +58,18 @@ def train(
 
 
 def _train_live(store: Workspace, timeline: Timeline) -> Trained:
-    router, folder = configured(store, Network.load()), store.model_folder(LiveRouter.name)
+    router, folder = configured(store, Ranker.load()), store.model_folder(LiveRouter.name)
     tuning = tune(router, store.site, timeline)
-    if tuning.network is None:
+    if tuning.ranker is None:
         shutil.rmtree(folder, ignore_errors=True)
     else:
-        tuning.network.save(folder)
+        tuning.ranker.save(folder)
     details = {
         "questions": tuning.questions,
         "shipped_mrr": tuning.before,
         "tuned_mrr": tuning.after,
     }
-    return Trained(LiveRouter.name, tuning.network is not None, tuning.message, details)
+    return Trained(LiveRouter.name, tuning.ranker is not None, tuning.message, details)
 
 
 def use_embeddings(
@@ -84,5 +85,5 @@ def use_embeddings(
         encoder.encode(model, ["A model that cannot be loaded must not become the setting."])
     store.database.set(EMBEDDINGS, model)
     RouterCache(store).current()
-    if model not in (None, Network.load(weights_folder(store)).embeddings):
+    if model not in (None, workspace_ranker(store).embeddings):
         notice("The weights were trained with another model: run `whoknows train` to fit this one.")

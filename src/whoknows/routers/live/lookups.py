@@ -1,179 +1,195 @@
 """Questions other than routing that the live state can answer."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from whoknows.data.history import TIME
-from whoknows.data.times import DAY, from_micros
+from whoknows.data.posts import Question
+from whoknows.data.times import DAY, NEVER, from_micros
 from whoknows.routers.base import Expert
-from whoknows.routers.live.features.shortlist import shortlist, stored_query
-from whoknows.routers.live.ranker.network import ANSWERS, probability
+from whoknows.routers.live.explaining.facts import accepted_answers, facts_of
+from whoknows.routers.live.explaining.reasons import Explainer
+from whoknows.routers.live.features.shortlist import NOBODY
+from whoknows.routers.live.ranker.network import ANSWER_ODDS, probability
 from whoknows.routers.live.router import LiveRouter
 from whoknows.routers.live.state import tables as t
-from whoknows.routers.live.state.memory import Memory
-from whoknows.routers.live.state.tables import NONE, SITE, tag_keys
+from whoknows.routers.live.state import terms, tokens
+from whoknows.routers.live.state.index import PostIndex
+from whoknows.routers.live.state.tables import NONE, State
 
-_COVERAGE_DAYS = 180
+#: An answer's weight among a tag's experts halves in this time.
+EXPERT_HALF_LIFE = 120 * DAY
 #: A feed scores this many open questions: half by the person's tags, half the newest.
 _FEED_SCORED = 300
-_SEASON_SUM = t.CELL_SPANS.tolist().index(t.SEASON)
+#: A search by words weighs the evidence on this many people.
+_SEARCHED = 1_000
+#: Key terms come from the titles of this many of a person's latest answers.
+_TITLES_READ = 1_000
+_EXPERTS: dict[str, Any] = {
+    "id": pl.String,
+    "name": pl.String,
+    "score": pl.Float64,
+    "answers": pl.Int64,
+    "accepted": pl.Int64,
+    "last_active": TIME,
+}
 
 
-def answerer_row(memory: Memory, person: str) -> int:
-    """A person's row among the answerers, or `SITE` if they have no answer."""
-    state, code = memory.engine.state, memory.people.code(person)
-    row = SITE if code == NONE else int(state.answerer_of[code])
-    return row if state.answered_lists[row]["size"] else SITE
-
-
-def profile(memory: Memory, person: str) -> Expert | None:
+def profile(index: PostIndex, person: str) -> Expert | None:
     """A person's name, number of answers and last post; None if they have never posted."""
-    state, code = memory.engine.state, memory.people.code(person)
-    if code == NONE:
+    if (code := index.people.code(person)) == NONE:
         return None
-    answers = memory.listed(state.answered_lists[state.answerer_of[code]])
-    asked = memory.listed(state.asked_lists[code])
-    times = [*state.answers["at"][answers[-1:]], *state.questions["at"][asked[-1:]]]
-    if not times:
+    lists = index.state.person_lists[code]
+    if (last := index.last_post(lists)) == -NEVER:
         return None
-    last = from_micros(memory.clock.real(int(max(times))))
-    return Expert(person, 0.0, memory.names[code] or None, answers=len(answers), last_active=last)
+    name, answers = index.names[code] or None, int(lists[t.ANSWERS]["size"])
+    return Expert(person, 0.0, name, answers=answers, last_active=from_micros(last))
 
 
-def experts(memory: Memory, tags: Sequence[str], k: int) -> pl.DataFrame:
-    """Who has lately answered the most on these tags. An accepted answer counts double."""
-    engine, now = memory.engine, memory.present()
-    engine.look_from(now)
-    terms = engine.terms_of(tag_keys([memory.tags.code(tag) for tag in tags]), learn=False)
-    cells = engine.state.cells[: engine.tally["cells"]]
-    cells = cells[np.isin(cells["key"].astype(np.int32), terms)]
-    cells = cells[(cells["key"] >> 32 != SITE) & (cells["count"] > 0)]
-    left = np.exp2((cells["day"].astype(np.int64) * DAY - now) / t.HALF_LIVES[t.SEASON])
+def experts(index: PostIndex, tags: Sequence[str], k: int) -> pl.DataFrame:
+    """Who has lately answered the most on any of these tags. An accepted answer counts double."""
+    state = index.state
+    keys = np.array(terms.tag_keys(tags, map(index.tags.code, tags)), np.int64)
+    lists = t.FIELDS * index.storage.terms_of(keys, learn=False)
+    threads = np.unique(_gathered(state.entries, state.term_lists[lists])[1])
+    rows = _gathered(state.entries, state.thread_lists[threads])[1]
+    answers = state.messages[rows[state.messages["is_answer"][rows]]]
+    won = accepted_answers(state, answers, index.present())
+    weight = np.exp2((answers["at"] - index.present()) / EXPERT_HALF_LIFE) * (1 + won)
     best = (
-        pl.DataFrame(
-            {
-                "code": engine.state.answerers["person"][cells["key"] >> 32],
-                "score": cells["sums"][:, _SEASON_SUM] * left * (1 + cells["won"] / cells["count"]),
-                "answers": cells["count"].astype(np.int64),
-                "accepted": cells["won"].astype(np.int64),
-            }
-        )
+        pl.DataFrame({"code": answers["author"], "score": weight, "won": won})
         .group_by("code")
-        .sum()
+        .agg(pl.sum("score"), answers=pl.len(), accepted=pl.sum("won"))
         .sort("score", "code", descending=[True, False])
         .head(k)
     )
-    latest = [memory.clock.real(at) for at in memory.activity(best["code"].to_numpy())[1].tolist()]
-    return best.select(
-        *_identities(memory, best["code"]),
-        pl.exclude("code"),
-        last_active=pl.Series(latest, dtype=pl.Int64).cast(TIME),
+    return pl.DataFrame([_expert_row(index, *row) for row in best.rows()], _EXPERTS, orient="row")
+
+
+def experts_by_words(router: LiveRouter, text: str, tags: Sequence[str], k: int) -> pl.DataFrame:
+    """Who has written, answered or announced the most about these words.
+
+    The columns are those of `experts`, then `reasons` and `link`. With `tags`, threads that have
+    them are read first.
+    """
+    index, question = router.index, Question(body=text, tags=tuple(tags))
+    query, found = router.query(question)
+    listed = router.shortlist(question, query, max(k, _SEARCHED))
+    places = np.arange(len(listed.people), dtype=np.int32)
+    facts = facts_of(index.state, query, listed, places, for_reasons=True)
+    best = np.argsort(-facts["knowledge"], kind="stable")[
+        : min(k, np.count_nonzero(facts["knowledge"]))
+    ]
+    explainer, rows = Explainer(index, found, listed.work.terms["place"].tolist()), []
+    for code, known in zip(listed.people[best].tolist(), facts[best], strict=True):
+        explainer.explain(expert := Expert("", 0.0), known.item())
+        counts = known["knowledge"], known["subject_answers"], known["subject_won"]
+        rows.append((*_expert_row(index, code, *counts), expert.reasons, expert.link))
+    return pl.DataFrame(
+        rows, _EXPERTS | {"reasons": pl.List(pl.String), "link": pl.String}, orient="row"
     )
 
 
-def expertise(memory: Memory, person: str, k: int) -> pl.DataFrame:
-    """The tags that a person has answered most on."""
-    memory.engine.look_from(memory.present())
-    state = memory.engine.state
-    answers = state.answers[memory.listed(state.answered_lists[answerer_row(memory, person)])]
-    place, terms = _tags_of(memory, answers["question"])
-    best = (
-        pl.DataFrame({"term": terms, "won": answers["won"][place]})
-        .group_by("term")
-        .agg(answers=pl.len().cast(pl.Int64), accepted=pl.col("won").sum().cast(pl.Int64))
-        .sort("answers", "term", descending=[True, False])
+def expertise(index: PostIndex, person: str, k: int) -> pl.DataFrame:
+    """The tags that a person has answered most on in public, or failing those, key terms."""
+    state, code = index.state, index.people.code(person)
+    rows = NOBODY if code == NONE else index.storage.listed(state.person_lists[code, t.ANSWERS])
+    answers = state.messages[rows]
+    answers = answers[state.questions["public"][answers["question"]]]
+    if len(index.tags):
+        place, lists = _tags_of(state, answers["question"])
+        names = index.tags.series().gather(terms.tag_codes(state.term_keys[lists // t.FIELDS]))
+    else:
+        answers = answers[-_TITLES_READ:]
+        place, names = _key_terms(index, answers["question"], k)
+    return (
+        pl.DataFrame(
+            {"tag": names, "won": accepted_answers(state, answers, index.present())[place]}
+        )
+        .group_by("tag")
+        .agg(answers=pl.len().cast(pl.Int64), accepted=pl.sum("won").cast(pl.Int64))
+        .sort("answers", "tag", descending=[True, False])
         .head(k)
     )
-    return best.select(_tag_names(memory, best["term"]), "answers", "accepted")
 
 
-def coverage(memory: Memory) -> pl.DataFrame:
-    """For each tag used lately: how many people answered on it, and the busiest one's share."""
-    state, since = memory.engine.state, memory.present() - _COVERAGE_DAYS * DAY
-    asked = _asked_since(memory, since)
-    answers = state.answers[: len(memory.answer_ids)]
-    answers = answers[answers["at"] >= since]
-    answers = answers[answers["answerer"] != SITE]
-    place, terms = _tags_of(memory, answers["question"])
-    answered = (
-        pl.DataFrame({"term": terms, "code": answers["author"][place]})
-        .group_by("term", "code")
-        .len()
-        .sort("len", "code", descending=[True, False])
-        .group_by("term")
-        .agg(pl.first("code"), people=pl.len(), top_share=pl.first("len") / pl.sum("len"))
-    )
-    tags = (
-        pl.DataFrame({"term": _tags_of(memory, asked)[1]})
-        .group_by("term")
-        .len("questions")
-        .join(answered, on="term", how="left")
-        .sort("questions", "term", descending=[True, False])
-    )
-    return tags.select(
-        _tag_names(memory, tags["term"]),
-        pl.col("questions", "people").fill_null(0).cast(pl.Int64),
-        *(column.alias(f"top_{column.name}") for column in _identities(memory, tags["code"])),
-        "top_share",
-    )
-
-
-def feed(router: LiveRouter, person: str, k: int, days: float) -> list[tuple[str, float]]:
+def feed(
+    router: LiveRouter, person: str, k: int, days: float, among: Collection[str] | None = None
+) -> list[tuple[str, float]]:
     """The open public questions that a person is likeliest to answer: ids and chances."""
-    memory, engine = router.memory, router.memory.engine
-    state, answerer, now = engine.state, answerer_row(memory, person), memory.present()
-    if answerer == SITE:
+    index, state = router.index, router.index.state
+    if profile(index, person) is None:
         return []
-    code = np.array([memory.people.code(person)], np.int32)
-    rows = _asked_since(memory, now - int(days * DAY))
+    code = np.array([index.people.code(person)], np.int32)
+    rows = index.storage.listed(state.site_lists[t.QUESTIONS])
+    now = index.present()
+    since = now - int(days * DAY)
+    rows = rows[bisect_left(rows, since, key=lambda row: state.questions[row]["at"]) :]
+    if among is not None:
+        rows = rows[np.isin(rows, [index.question_ids.code(each) for each in among])]
     asked = state.questions[rows]
-    answered = state.answers["question"][memory.listed(state.answered_lists[answerer])]
+    answered = state.messages["question"][
+        index.storage.listed(state.person_lists[code[0], t.ANSWERS])
+    ]
     is_open = asked["public"] & ~asked["closed"] & (asked["accepted"] == NONE)
-    rows = rows[is_open & (asked["asker"] != code) & ~np.isin(rows, answered)]
+    rows = rows[is_open & (asked["author"] != code) & ~np.isin(rows, answered)]
     if len(rows) > _FEED_SCORED:
-        place, terms = _tags_of(memory, rows)
-        counts = np.bincount(_tags_of(memory, answered)[1], minlength=terms.max(initial=0) + 1)[
-            terms
-        ]
-        fit = np.bincount(place, counts / state.terms["questions"][terms], len(rows))
+        place, lists = _tags_of(state, rows)
+        own = np.bincount(_tags_of(state, answered)[1], minlength=lists.max(initial=0) + 1)[lists]
+        fit = np.bincount(place, own / state.term_lists["size"][lists], len(rows))
         half = _FEED_SCORED // 2
         rows = np.union1d(rows[-half:], rows[np.argsort(fit, kind="stable")[-half:]])
-    if not len(rows):
-        return []
-    inputs = []
+    chances = {}
     for row in rows.tolist():
-        query = stored_query(engine, router.meanings, row)._replace(at=now)
-        with memory.without(row):
-            listed = shortlist(engine, router.meanings, query, wanted=code)
-        inputs.append(listed.inputs[listed.people == code])
-    chances = probability(router.network(np.concatenate(inputs))[:, ANSWERS].astype(float))
-    best = np.argsort(-chances, kind="stable")[:k]
-    return [(memory.question_ids.name(rows[place]), float(chances[place])) for place in best]
+        with index.without(row):
+            listed = router.stored_shortlist(row, now, code)
+        for odds in router.ranker(listed.inputs()[listed.people == code])[:, ANSWER_ODDS]:
+            chances[index.question_ids.name(row)] = float(probability(odds.astype(float)))
+    return sorted(chances.items(), key=lambda item: -item[1])[:k]
 
 
-def _asked_since(memory: Memory, since: int) -> np.ndarray:
-    questions = memory.engine.state.questions[: len(memory.question_ids)]
-    rows = np.flatnonzero(questions["at"] >= since)
-    return rows[questions["alive"][rows]]
+def _expert_row(index: PostIndex, code: int, *counts: float) -> tuple[object, ...]:
+    last = index.last_post(index.state.person_lists[code])
+    return index.people.name(code), index.names[code] or None, *counts, from_micros(last)
 
 
-def _tags_of(memory: Memory, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Every tag of these questions, as a term, with the place of its question in `rows`."""
-    questions = memory.engine.state.questions[rows]
-    sizes = questions["tags"].astype(np.int64)
-    place = np.repeat(np.arange(len(rows)), sizes)
-    starts = questions["terms"] - (sizes.cumsum() - sizes)
-    return place, memory.engine.state.question_terms[starts[place] + np.arange(len(place))]
+def _gathered(pool: np.ndarray, heads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return _runs(pool, heads["start"], heads["size"])
 
 
-def _tag_names(memory: Memory, terms: pl.Series) -> pl.Series:
-    codes = memory.engine.state.terms["key"][terms.to_numpy()] - 1
-    return memory.tags.series().gather(codes).alias("tag")
+def _runs(pool: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each entry in these runs of a pool: the number of its run, and the entry."""
+    run = np.repeat(np.arange(len(sizes)), sizes)
+    offsets = starts - (sizes.cumsum(dtype=np.int64) - sizes)
+    return run, pool[offsets[run] + np.arange(len(run))]
 
 
-def _identities(memory: Memory, codes: pl.Series) -> tuple[pl.Series, pl.Series]:
-    ids = [None if code is None else memory.people.name(code) for code in codes]
-    names = [None if code is None else memory.names[code] or None for code in codes]
-    return pl.Series("id", ids, pl.String), pl.Series("name", names, pl.String)
+def _tags_of(state: State, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every tag of these questions: the place of its question in `rows`, and its list."""
+    questions = state.questions[rows]
+    return _runs(state.post_terms, questions["terms"], questions["sizes"][:, t.TAGS])
+
+
+def _key_terms(index: PostIndex, questions: np.ndarray, k: int) -> tuple[np.ndarray, pl.Series]:
+    """The `k` words that most set these questions' titles apart, wherever each is in one.
+
+    A word that is in n of them, and in N titles in all, scores n * log(its share here / N's).
+    """
+    words = tokens.message_words([index.titles[row] for row in questions.tolist()])
+    keys, first, which, counts = np.unique(
+        words.keys, return_index=True, return_inverse=True, return_counts=True
+    )
+    everywhere = index.state.term_lists["size"][
+        t.FIELDS * index.storage.terms_of(keys, learn=False)
+    ]
+    usual = (everywhere + 1) / (index.state.site_lists[t.QUESTIONS]["size"] + 1)
+    scores = (counts - 0.5) * np.log(counts / max(len(questions), 1) / usual)
+    kept = np.isin(which, np.argsort(-scores, kind="stable")[:k])
+    place = np.repeat(np.arange(len(questions)), words.sizes[:, 0])
+    return place[kept], pl.Series(
+        [words.spelling(first[each]) for each in which[kept]], dtype=pl.String
+    )

@@ -1,10 +1,10 @@
-"""`live`: the default router, which learns from each post as it arrives."""
+"""`live`, the default router, which learns from each post as it arrives, and `handoff`."""
 
 import math
-from collections.abc import Collection
-from contextlib import nullcontext
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,95 +12,131 @@ from numpy.typing import NDArray
 from whoknows.data.history import History
 from whoknows.data.posts import Question, Record
 from whoknows.data.timeline import Timeline
-from whoknows.data.times import DAY, from_micros
+from whoknows.data.times import NEVER, from_micros
+from whoknows.parallel import cores, parallel_map
 from whoknows.progress import progress
 from whoknows.routers.base import RUN_DEPTH, Expert, Router, Routing, Run
 from whoknows.routers.live.explaining.facts import facts_of
-from whoknows.routers.live.explaining.reasons import RECENT_DAYS, explain, gains
-from whoknows.routers.live.features.shortlist import NOBODY, replayed, shortlist, stored_query
-from whoknows.routers.live.ranker.network import ANSWERS, SCORE, Network, probability
-from whoknows.routers.live.retrieval.embeddings import Meanings
-from whoknows.routers.live.retrieval.encoder import sentence
+from whoknows.routers.live.explaining.reasons import NO_EVIDENCE, NOTHING_KNOWN, Explainer
+from whoknows.routers.live.features.embeddings import Embeddings
+from whoknows.routers.live.features.encoder import sentence
+from whoknows.routers.live.features.shortlist import NOBODY, Shortlist, Shortlister, stored_query
+from whoknows.routers.live.ranker.network import (
+    ANSWER_ODDS,
+    ANSWER_SCORE,
+    HANDOFF_ODDS,
+    HANDOFF_SCORE,
+    Ranker,
+    probability,
+)
 from whoknows.routers.live.retrieval.query import Query
-from whoknows.routers.live.state.memory import Memory
-from whoknows.routers.live.state.replay import Replay
-from whoknows.routers.live.state.tables import NONE, STRANGER
-from whoknows.routers.live.state.terms import traits
-from whoknows.routers.ranking import choose, known_codes, top_k, unknown_tag_notices
+from whoknows.routers.live.state.index import PostIndex, QuestionTerms
+from whoknows.routers.live.state.tables import FIELDS, NONE, QUESTIONS, TAGS
+from whoknows.routers.ranking import known_codes, top_k, unknown_tag_notices
 from whoknows.store.models import load_model, save_model
 
-_WARMING = 200
+#: A warm-up ranks this many of the newest questions. A thread is worth starting for this many.
+_WARMING, _LEAST_PER_THREAD = 200, 16
 
 
 class LiveRouter(Router):
-    """Shortlists people from running counts, and ranks them with a small network.
+    """Shortlists people from an index of the posts, and ranks them with a small network.
 
-    `network` defaults to the shipped weights, so `fit` only replays the history. `embeddings`
-    names a sentence-embedding model. One router serves one thread at a time.
+    `ranker` defaults to the shipped weights, so `fit` only indexes the history. `embeddings`
+    names a sentence-embedding model. One router serves one caller at a time.
     """
 
     name = "live"
+    #: The output that it ranks by, and the one whose chance a backtest reports.
+    _SCORE: ClassVar[int] = ANSWER_SCORE
+    _ODDS: ClassVar[int] = ANSWER_ODDS
 
-    def __init__(self, network: Network | None = None, embeddings: str | None = None) -> None:
-        self.network = network or Network.load()
-        self.embeddings = embeddings
-        self.meanings: Meanings | None = None
-        self._memory: Memory | None = None
+    def __init__(self, ranker: Ranker | None = None, embeddings: str | None = None) -> None:
+        self.ranker = ranker or Ranker.load()
+        self.embedding_model = embeddings
+        self.embeddings: Embeddings | None = None
+        self._index: PostIndex | None = None
+        self._shortlisters = [Shortlister()]
+
+    @classmethod
+    def sharing(cls, other: "LiveRouter") -> Self:
+        """A router of this class on another's state and weights, with nothing copied."""
+        router = cls(other.ranker, other.embedding_model)
+        router._index, router.embeddings = other.index, other.embeddings
+        router._shortlisters = other._shortlisters
+        return router
 
     @property
-    def memory(self) -> Memory:
+    def index(self) -> PostIndex:
         """What the router knows of the community. Before `fit`, that is nothing."""
-        if self._memory is None:
-            return self.fit(Timeline.of(History.of())).memory
-        return self._memory
+        if self._index is None:
+            return self.fit(Timeline.of(History.of())).index
+        return self._index
+
+    memory = index
 
     def fit(self, timeline: Timeline) -> Self:
-        """Replay a history."""
-        self._memory = None  # a large one is freed before the next is built
-        self.meanings = self.meanings_of(timeline)
-        replay = Replay(timeline)
-        memory = Memory.of(timeline, replay)
-        del timeline  # on the largest sites this frees two gigabytes before the state fills up
-        replay.finish()
-        self._memory = memory
+        """Index a history."""
+        self._index, self._shortlisters = None, [Shortlister()]  # a large one is freed first
+        self.embeddings = self.embeddings_of(timeline)
+        index = PostIndex.laid_out(timeline)
+        del timeline  # on the largest sites this frees gigabytes before the lists fill up
+        self._index = index.fill_lists()
         return self
 
-    def meanings_of(self, timeline: Timeline) -> Meanings | None:
+    def embeddings_of(self, timeline: Timeline) -> Embeddings | None:
         """The embeddings of a timeline's questions, if this router uses any."""
-        if self.embeddings is None:
+        if self.embedding_model is None:
             return None
-        return Meanings.of(self.embeddings, timeline, self.meanings)
+        return Embeddings.of(self.embedding_model, timeline, self.embeddings)
 
     def observe(self, record: Record) -> None:
         """Take in a new, late, changed or deleted post. The next question sees it."""
-        self.memory.observe(record)
-        if self.meanings is not None and isinstance(record, Question):
-            row = self.memory.question_ids.code(record.id)
-            self.meanings.put(row, sentence(record.title, record.body))
+        self.index.observe(record)
+        if self.embeddings is not None and isinstance(record, Question):
+            row = self.index.question_ids.code(record.id)
+            self.embeddings.put(row, sentence(record.title, record.body))
 
     def warm_up(self) -> None:
         """Read the state into memory, and cache the profiles that the newest questions needed."""
-        engine = self.memory.engine
-        engine.page_in()
-        for row in range(len(self.memory.question_ids))[-_WARMING:]:
-            shortlist(
-                engine, None, stored_query(engine, None, row)._replace(at=self.memory.present())
-            )
+        self.index.storage.page_in()
+        for row in self.index.storage.listed(self.index.state.site_lists[QUESTIONS])[
+            -_WARMING:
+        ].tolist():
+            self.stored_shortlist(row, self.index.present())
 
-    def query(self, question: Question) -> Query:
-        """A question in the engine's numbers, asked no earlier than the newest post."""
-        memory, vector = self.memory, None
-        if self.meanings is not None:
-            row = memory.question_ids.code(question.id)
-            vector = self.meanings.vector(sentence(question.title, question.body), row)
-        asker, at = memory.people.code(question.author), memory.present(question.created_at)
-        if asker == NONE and question.author is not None:
-            asker = STRANGER
-        if question.author in memory.bots:
-            asker = NONE
-        return Query(
-            *memory.terms_of(question, learn=False), traits(question.title), asker, at, vector
-        )
+    def query(self, question: Question) -> tuple[Query, QuestionTerms]:
+        """A question in the state's numbers, asked no earlier than the newest post."""
+        index, terms = self.index, self.index.terms_of(question, learn=False)
+        asker = NONE if question.author in index.bots else index.people.code(question.author)
+        mentioned = index.mentioned(question)
+        at = index.present(question.created_at)
+        return Query(terms.lists, terms.sizes, mentioned, asker, at, NEVER), terms
+
+    def shortlist(
+        self,
+        question: Question,
+        query: Query,
+        least: int = 0,
+        wanted: np.ndarray = NOBODY,
+        thread: int = 0,
+    ) -> Shortlist:
+        """The people worth scoring for a question and its query, with their features."""
+        vectors = None
+        if self.embeddings is not None:
+            text, row = (
+                sentence(question.title, question.body),
+                self.index.question_ids.code(question.id),
+            )
+            vectors = self.embeddings.vectors, self.embeddings.vector(text, row)
+        return self._shortlisters[thread](self.index.state, query, least, wanted, vectors)
+
+    def stored_shortlist(self, row: int, at: int, wanted: np.ndarray = NOBODY) -> Shortlist:
+        """The shortlist for the question at this row of the index, as if it were asked `at`."""
+        index, embeddings = self.index, self.embeddings
+        query = stored_query(index.state, row, NEVER)._replace(at=at)
+        vectors = None if embeddings is None else (embeddings.vectors, embeddings.vectors[row])
+        return self._shortlisters[0](index.state, query, 0, wanted, vectors)
 
     def route(
         self,
@@ -112,50 +148,88 @@ class LiveRouter(Router):
         reasons: bool = True,
     ) -> Routing:
         """The best `k` people. A question already observed is ranked as if its thread were not."""
-        memory, query = self.memory, self.query(question)
-        row = memory.question_ids.code(question.id)
-        wanted = NOBODY if only is None else known_codes(only, memory.people)
-        with nullcontext() if row == NONE else memory.without(row):
-            listed = shortlist(memory.engine, self.meanings, query, k + len(exclude), wanted)
-            layers = self.network.activations(self.network.standardise(listed.inputs))
-            scores = layers[-1][:, SCORE].copy()
-            places = choose(scores, listed.people, k, memory.people, None, exclude, only)
-            best = layers[-1].take(places, 0).astype(float)
-            chances = probability(best[:, ANSWERS])
-            now = memory.real_present(question.created_at)
-            since, chosen = memory.clock.inner(now - RECENT_DAYS * DAY), listed.people[places]
-            matches = listed.matches if reasons else listed.matches[:0]
-            facts = facts_of(memory.engine.state, chosen, query.terms[: query.tags], matches, since)
-            people = self._experts(chosen, best[:, SCORE], chances, facts)
-            if reasons and people:
-                lifts = gains(self.network, layers[0], places)
-                explained = explain(memory, lifts, listed, places, facts, now)
-                for expert, lines in zip(people, explained, strict=True):
-                    expert.reasons = lines
-        notices = (
-            []
-            if query.terms[: query.tags].all()
-            else unknown_tag_notices(question.labels, memory.tags)
-        )
-        return Routing(people, 1 - math.prod(1 - chance for chance in chances.tolist()), notices)
+        asked = self.query(question)
+        with self.index.without(self.index.question_ids.code(question.id)):
+            return self._route(question, *asked, k, exclude, only, reasons)
 
-    def _experts(
-        self, people: np.ndarray, scores: np.ndarray, chances: np.ndarray, facts: np.ndarray
-    ) -> list[Expert]:
-        memory = self.memory
-        columns = (a.tolist() for a in (people, scores, chances, facts["answers"], facts["last"]))
+    def route_many(
+        self, questions: Sequence[Question], k: int = 10, *, reasons: bool = True
+    ) -> list[Routing]:
+        """As `route` for each question, on all the cores."""
+        # Taking a thread out changes the state, so questions that are in it go one at a time.
+        known = [self.index.question_ids.code(question.id) != NONE for question in questions]
+        new = [question for question, seen in zip(questions, known, strict=True) if not seen]
+        threads = max(min(cores(), len(new) // _LEAST_PER_THREAD), 1)
+        self._shortlisters += [Shortlister() for _ in range(threads - len(self._shortlisters))]
+        asked = [(question, *self.query(question)) for question in new]
+
+        def route_share(thread: int) -> list[Routing]:
+            share = asked[len(new) * thread // threads : len(new) * (thread + 1) // threads]
+            return [self._route(*each, k, (), None, reasons, thread) for each in share]
+
+        routed = (
+            routing for share in parallel_map(route_share, range(threads)) for routing in share
+        )
         return [
-            Expert(
-                memory.people.name(code),
-                score,
-                memory.names[code] or None,
-                [],
-                chance,
-                count,
-                from_micros(memory.clock.real(at)),
-            )
-            for code, score, chance, count, at in zip(*columns, strict=True)
+            self.route(question, k, reasons=reasons) if seen else next(routed)
+            for question, seen in zip(questions, known, strict=True)
         ]
+
+    def _route(
+        self,
+        question: Question,
+        query: Query,
+        terms: QuestionTerms,
+        k: int,
+        exclude: Collection[str],
+        only: Collection[str] | None,
+        reasons: bool,
+        thread: int = 0,
+    ) -> Routing:
+        index = self.index
+        wanted = NOBODY if only is None else known_codes(only, index.people)
+        listed = self.shortlist(question, query, k + len(exclude), wanted, thread)
+        outputs = self.ranker(listed.inputs())
+        barred = None if only is None else ~np.isin(listed.people, wanted)
+        if exclude:
+            excluded = np.isin(listed.people, known_codes(exclude, index.people))
+            barred = excluded if barred is None else barred | excluded
+        lists = {
+            score: _best(outputs, score, listed.people, query, k, barred).tolist()
+            for score in (self._SCORE, HANDOFF_SCORE)
+        }
+        places = list(dict.fromkeys(lists[self._SCORE] + lists[HANDOFF_SCORE]))
+        facts = facts_of(
+            index.state, query, listed, np.array(places, np.int32), for_reasons=reasons
+        )
+        explainer = Explainer(index, terms, listed.work.terms["place"].tolist())
+        best, experts = outputs[places].astype(float), {}
+        chances, scores = probability(best).tolist(), best.tolist()
+        for row, (code, known) in enumerate(
+            zip(listed.people[places].tolist(), facts.tolist(), strict=True)
+        ):
+            expert = Expert(
+                index.people.name(code), scores[row][self._SCORE], index.names[code] or None
+            )
+            expert.probability, expert.handoff_probability = chances[row][ANSWER_ODDS:]
+            expert.answers, expert.last_active = known[0], from_micros(index.clock.real(known[1]))
+            if reasons:
+                explainer.explain(expert, known)
+            experts[places[row]] = expert, scores[row][HANDOFF_SCORE]
+        people = [experts[place][0] for place in lists[self._SCORE]]
+        handoffs = [_rescored(*experts[place]) for place in lists[HANDOFF_SCORE]]
+
+        notices = []
+        if not (query.lists[: query.sizes[TAGS]] >= FIELDS).all():
+            notices = unknown_tag_notices(question.labels, index.tags)
+        if (
+            reasons
+            and places
+            and all(each.reasons[0] == NO_EVIDENCE for each, _ in experts.values())
+        ):
+            notices.append(NOTHING_KNOWN)
+        nobody = math.prod(1 - (expert.probability or 0) for expert in people)
+        return Routing(people, 1 - nobody, notices, handoffs)
 
     def backtest(
         self,
@@ -167,52 +241,84 @@ class LiveRouter(Router):
         frozen: bool = False,
         candidates: NDArray[np.bool_] | None = None,
     ) -> Run:
-        """Replay the history, ranking each question of the window just before it arrives."""
+        """Index the history, and rank each question of the window by the posts before it."""
         timeline = timeline.before(until)
-        rows, meanings = timeline.window(start, until), self.meanings_of(timeline)
+        rows, embeddings = timeline.window(start, until), self.embeddings_of(timeline)
+        index, shortlister = PostIndex.laid_out(timeline), Shortlister()
+        del timeline
+        state, cut = index.fill_lists().state, index.clock.inner(start) if frozen else None
         people = np.full((len(rows), depth), NONE, np.int32)
         scores, chances = np.zeros((2, len(rows), depth), np.float32)
-        best = np.empty(depth, np.int32)
         with progress("Replaying questions", len(rows)) as advance:
-            questions = replayed(timeline, meanings, rows, start if frozen else None)
-            for row, (engine, query) in enumerate(questions):
-                listed = shortlist(engine, meanings, query, depth)
-                outputs = self.network(listed.inputs)
-                merit = outputs[:, SCORE].copy()
-                if candidates is not None:
-                    merit[~candidates[listed.people]] = -np.inf
-                places = best[: top_k(merit, listed.people, query.asker, best)]
-                people[row, : len(places)] = listed.people[places]
-                scores[row, : len(places)] = merit[places]
-                chances[row, : len(places)] = probability(outputs[places, ANSWERS])
+            for place, row in enumerate(rows):
+                query = stored_query(state, row, cut)
+                vectors = (
+                    None if embeddings is None else (embeddings.vectors, embeddings.vectors[row])
+                )
+                listed = shortlister(state, query, depth, vectors=vectors)
+                outputs = self.ranker(listed.inputs())
+                barred = None if candidates is None else ~candidates[listed.people]
+                best = _best(outputs, self._SCORE, listed.people, query, depth, barred)
+                people[place, : len(best)] = listed.people[best]
+                scores[place, : len(best)] = outputs[best, self._SCORE]
+                chances[place, : len(best)] = probability(outputs[best, self._ODDS])
                 advance(1)
         return Run(rows, people, scores, chances)
 
     def saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """The manifest and arrays of the state, without the weights."""
-        manifest, arrays = self.memory.saved()
-        if self.meanings is not None:
-            arrays |= {"vectors": self.meanings.vectors, "digests": self.meanings.digests}
-        return {"memory": manifest, "embeddings": self.embeddings}, arrays
+        manifest, arrays = self.index.saved()
+        if self.embeddings is not None:
+            arrays |= {"vectors": self.embeddings.vectors, "digests": self.embeddings.digests}
+        return {"index": manifest, "embeddings": self.embedding_model}, arrays
 
     def restore(self, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         """Take on a state from `saved`."""
-        self._memory = Memory.from_saved(manifest["memory"], arrays)
-        self.restore_meanings(manifest, arrays)
+        self._index = PostIndex.from_saved(manifest["index"], arrays)
+        self._shortlisters = [Shortlister()]
+        self.restore_embeddings(manifest, arrays)
         return self
 
-    def restore_meanings(self, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
+    def restore_embeddings(self, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> None:
         """Take on only the embeddings from `saved`, for the next `fit` to reuse."""
-        self.embeddings = model = manifest["embeddings"]
-        self.meanings = Meanings(model, arrays["vectors"], arrays["digests"]) if model else None
+        self.embedding_model = model = manifest["embeddings"]
+        self.embeddings = Embeddings(model, arrays["vectors"], arrays["digests"]) if model else None
 
     def save(self, folder: Path | str) -> None:
         """Write the state and the weights."""
-        (state, arrays), (network, weights) = self.saved(), self.network.saved()
+        (state, arrays), (network, weights) = self.saved(), self.ranker.saved()
         save_model(folder, state | {"network": network}, arrays | weights)
 
     @classmethod
     def load(cls, folder: Path | str) -> Self:
         """Read a router that `save` wrote."""
         manifest, arrays = load_model(folder)
-        return cls(Network.from_saved(manifest["network"], arrays)).restore(manifest, arrays)
+        return cls(Ranker.from_saved(manifest["network"], arrays)).restore(manifest, arrays)
+
+
+class HandoffRouter(LiveRouter):
+    """Ranks the people whom a regular would call in, by another output of `live`'s network."""
+
+    name = "handoff"
+    _SCORE, _ODDS = HANDOFF_SCORE, HANDOFF_ODDS
+
+
+def _best(
+    outputs: np.ndarray,
+    score: int,
+    people: np.ndarray,
+    query: Query,
+    k: int,
+    barred: np.ndarray | None,
+) -> np.ndarray:
+    """The places of the best `k` by one score. Whom the question mentions needs no calling in."""
+    scores, best = outputs[:, score].copy(), np.empty(min(k, len(people)), np.int32)
+    if barred is not None:
+        scores[barred] = -np.inf
+    for person in query.mentioned if score == HANDOFF_SCORE else ():
+        scores[people == person] = -np.inf
+    return best[: top_k(scores, people, query.asker, best)]
+
+
+def _rescored(expert: Expert, score: float) -> Expert:
+    return replace(expert, score=score, reasons=list(expert.reasons), cited=list(expert.cited))

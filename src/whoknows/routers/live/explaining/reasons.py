@@ -1,140 +1,113 @@
-"""Why a person was chosen: the evidence that raised their score, the weightiest first."""
+"""The reasons in words: first what a person knows of the subject, and last that they are around."""
 
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
-import numpy as np
-
-from whoknows.data.times import DAY, HOUR, SECOND, from_micros
-from whoknows.routers.live.features.columns import GROUP_OF, NAMES
-from whoknows.routers.live.features.shortlist import Shortlist
-from whoknows.routers.live.ranker.network import SCORE, Network
-from whoknows.routers.live.state.clock import SILENCE
-from whoknows.routers.live.state.memory import Memory
+from whoknows.data.times import DAY, from_micros
+from whoknows.routers.base import Expert
+from whoknows.routers.live.explaining.facts import COUNTED_ANSWERS, RECENT_DAYS
+from whoknows.routers.live.retrieval.query import (
+    ANSWERED,
+    ASKED,
+    CALLED,
+    PATH_PLACES,
+    WORD_PLACES,
+    WROTE,
+)
+from whoknows.routers.live.state.index import PostIndex, QuestionTerms
 from whoknows.routers.live.state.tables import NONE
 
-#: Each kind of reason, with the groups of features that it speaks for.
-_KINDS = {
-    "subject": ("tags", "similar", "tastes", "embeddings"),
-    "activity": ("activity",),
-    "asker": ("asker",),
-    "quality": ("marks", "scores"),
-    "speed": ("speed",),
-    "clock": ("clock",),
-}
-_KEPT = np.array([~np.isin(GROUP_OF, groups) for groups in [(), *_KINDS.values()]], np.float32)
-_QUOTED = np.array([NAMES.index(name) for name in ("helped.0", "praise.1", "habit.3", "rhythm.1")])
-#: Evidence is mentioned when it lifts a person's odds by about a tenth.
-_LEAST_GAIN = 0.1
-_MOST_REASONS = 4
-_TITLE_LENGTH = 90
-RECENT_DAYS = 30
-_UNITS = (
-    ("day", DAY),
-    ("hour", HOUR),
-    ("minute", 60 * SECOND),
-)
+NO_EVIDENCE = "nothing found that ties them to this subject"
+NOTHING_KNOWN = "Nothing is known about this subject here, so people are ranked by their activity."
+
+_VERBS = {ANSWERED: "answered", ASKED: "started", CALLED: "was called into"}
+_TITLE_LENGTH, _WORDS_NAMED = 90, 3
+#: A second thread is cited if it has this much of the first one's strength.
+_NEARLY_AS_STRONG = 0.6
 
 
-@lru_cache(8)
-def _evenly(count: int) -> np.ndarray:
-    return np.full(count, 1 / count, np.float32)
+class Explainer:
+    """Puts the facts about people into words, for one question."""
+
+    def __init__(self, index: PostIndex, terms: QuestionTerms, places: list[int]) -> None:
+        """`places` says where each of the query's chosen terms is among all of its `terms`."""
+        self._index, self._terms, self._places = index, terms, places
+
+    def explain(self, expert: Expert, facts: tuple[Any, ...]) -> None:
+        """Fill in a person's reasons, link and cited threads from their row of `FACTS`."""
+        answers, last, recent, won, tag, tag_answers, tag_won, helped, best, second, *_ = facts
+        lines = expert.reasons
+        if best[0]:
+            self._cite(expert, *best[1:])
+        if tag != NONE:
+            name = self._spelling(tag)
+            line = f"wrote {_answers(tag_answers)} on {name}"
+            if answers > COUNTED_ANSWERS:
+                line = f"wrote {tag_answers} of their latest {COUNTED_ANSWERS} answers on {name}"
+            lines.append(f"{line}, {tag_won} accepted" if tag_won else line)
+        elif second[0] > _NEARLY_AS_STRONG * best[0]:
+            self._cite(expert, *second[1:])
+        if not lines:
+            lines.append(NO_EVIDENCE)
+        if helped:
+            lines.append(f"answered {helped} of this asker's latest questions")
+        elif won and not tag_won:
+            counted = "latest " * (answers > COUNTED_ANSWERS) + _answers(
+                min(answers, COUNTED_ANSWERS)
+            )
+            lines.append(f"{won} of their {counted} accepted")
+        presence = f"last active on {_date(self._index.clock.real(last) // DAY)}"
+        lately = f", with {_answers(recent)} in the {RECENT_DAYS} days up to then"
+        lines.append(presence + lately if recent > 1 else presence)
+
+    def _cite(self, expert: Expert, question: int, role: int, shared: int, similar: int) -> None:
+        """Add a reason: what a person did in a thread, and what it shares with the question."""
+        index, title = self._index, self._index.titles[question]
+        thread = f"“{_shortened(title)}”" if title else "a thread"
+        words = _listed(
+            [f"“{self._spelling(bit)}”" for bit in _lowest_bits(shared, WORD_PLACES[0])]
+        )
+        if role == WROTE:
+            line = f"wrote about {words} in {thread}"
+        elif similar and title:
+            line = f"{_VERBS[role]} the similar {thread}"
+        elif words:
+            line = f"{_VERBS[role]} {thread}, which mentions {words}"
+        else:
+            path = self._spelling(_lowest_bits(shared, PATH_PLACES[0])[0])
+            line = f"{_VERBS[role]} {thread}, which also changed {path}"
+        if line not in expert.reasons:
+            if not expert.reasons:
+                expert.link = index.urls[question] or None
+            expert.reasons.append(line)
+            expert.cited.append(index.question_ids.name(question))
+
+    def _spelling(self, bit: int) -> str:
+        return self._terms.spelling(self._places[bit])
 
 
-def gains(network: Network, standard: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """How far each person's score falls when each kind of evidence is the shortlist's average."""
-    average = _evenly(len(standard)) @ standard
-    variants = (standard.take(places, 0) - average)[:, None] * _KEPT + average
-    scores = network.activations(variants.reshape(-1, len(NAMES)))[-1][:, SCORE]
-    scores = scores.reshape(len(places), -1)
-    return scores[:, :1] - scores[:, 1:]
+def _lowest_bits(bits: int, first: int) -> list[int]:
+    """The places of the weightiest few shared terms, from `first` on."""
+    found, bits = list[int](), bits >> first << first
+    while bits and len(found) < _WORDS_NAMED:
+        found.append((bits & -bits).bit_length() - 1)
+        bits &= bits - 1
+    return found
 
 
-def explain(
-    memory: Memory,
-    lifts: np.ndarray,
-    listed: Shortlist,
-    places: np.ndarray,
-    facts: np.ndarray,
-    now: int,
-) -> list[list[str]]:
-    """The reasons for each of the people at these places of the shortlist, at the real `now`."""
-    everyone = []
-    quoted = listed.features.take(places, 0).take(_QUOTED, 1)
-    for own, counted, measured in zip(lifts.tolist(), facts.tolist(), quoted.tolist(), strict=True):
-        case, lines = _Case(memory, now, *counted, *measured), list[str]()
-        for lift, kind in sorted(zip(own, _KINDS, strict=True), reverse=True):
-            if lift < _LEAST_GAIN or len(lines) >= _MOST_REASONS:
-                break
-            lines += getattr(case, kind)()
-        everyone.append(lines[:_MOST_REASONS] or case.subject() or case.activity())
-    return everyone
+def _listed(items: list[str]) -> str:
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
 
 
-@dataclass(slots=True)
-class _Case:
-    """The facts about one person and one question, with a method for each of `_KINDS`."""
-
-    memory: Memory
-    now: int
-    answers: int
-    last: int
-    recent: int
-    won: int
-    tag: int
-    tag_answers: int
-    tag_won: int
-    nearest: int
-    next_nearest: int
-    helped: float
-    praise: float
-    delay: float
-    hour_fit: float
-
-    def subject(self) -> list[str]:
-        lines = []
-        if self.tag != NONE:
-            line = f"wrote {_answers(self.tag_answers)} on {self.memory.tags.name(self.tag)}"
-            lines.append(f"{line}, {self.tag_won:,} accepted" if self.tag_won else line)
-        titles = self.memory.titles[self.nearest], self.memory.titles[self.next_nearest]
-        if quoted := [f"“{_shortened(title)}”" for title in dict.fromkeys(titles) if title]:
-            lines.append(f"answered the similar {' and '.join(quoted)}")
-        return lines
-
-    def activity(self) -> list[str]:
-        last = self.memory.clock.real(self.last)
-        if self.now - last > SILENCE:
-            return [f"last active on {from_micros(last):%Y-%m-%d}"]
-        line = f"last active {_ago(self.now - last)}"
-        lately = f", with {_answers(self.recent)} in {RECENT_DAYS} days"
-        return [line + lately if self.recent > 1 else line]
-
-    def asker(self) -> list[str]:
-        times = "once" if self.helped == 1 else f"{self.helped:.0f} times"
-        return [f"has answered this asker {times}"] if self.helped else []
-
-    def quality(self) -> list[str]:
-        if self.won:
-            return [f"{self.won:,} of {_answers(self.answers)} accepted overall"]
-        return ["their answers score above the average"] if self.praise > 1 else []
-
-    def speed(self) -> list[str]:
-        return ["answers sooner than most"] if self.delay < 1 else []
-
-    def clock(self) -> list[str]:
-        return ["often answers at this time of day"] if self.hour_fit > 1.2 else []
+@lru_cache(4096)
+def _date(day: int) -> str:
+    return from_micros(day * DAY).date().isoformat()
 
 
 def _answers(count: int) -> str:
     return "1 answer" if count == 1 else f"{count:,} answers"
 
 
-def _ago(age: int) -> str:
-    for unit, length in _UNITS:
-        if age >= 2 * length:
-            return f"{age // length} {unit}s ago"
-    return "just now"
-
-
 def _shortened(title: str) -> str:
+    title = " ".join(title.split())
     return title if len(title) <= _TITLE_LENGTH else title[: _TITLE_LENGTH - 1].rstrip() + "…"

@@ -1,124 +1,141 @@
-"""How well each person's taste in tags and words suits a question, and how well their peers' does.
+"""How well the subjects that a person usually answers suit a question.
 
-A person's liking for a bucket is the root of their count over what the whole shortlist's counts
-would lead one to expect, less 1. So the contrast is with their rivals, not with the site.
+A profile counts the labels, and the words, of the questions answered in `BUCKETS` buckets each.
+With `expected` what the shortlist's counts would give someone with as many:
+
+    affinity[bucket] = sqrt((count + prior) / (expected + prior)) - 1
+
+So the contrast is with their rivals. It is averaged over the buckets of each query vector, less
+its mean over all of the shortlist's counts. This sees a liking for common terms, which the matches
+miss, and a dislike.
 """
 
 import math
 
 import numpy as np
 
-from whoknows.jit.decorators import dense, inner, kernel
-from whoknows.routers.live.features.vectors import add, dot, four_dots, total_of
+from whoknows.jit.decorators import dense, inner
+from whoknows.routers.live.features.columns import Column
+from whoknows.routers.live.features.profiles import BODY_WORDS_COUNTED, ONE
 from whoknows.routers.live.retrieval.candidates import SHORTLIST
-from whoknows.routers.live.retrieval.matches import WIDE
-from whoknows.routers.live.retrieval.query_vectors import ASKER, CONTRAST, NEIGHBOURS, OWN
-from whoknows.routers.live.state.profiles import ONE, TAGS, WORDS, read_part
-from whoknows.routers.live.state.tables import BUCKETS, YEARS
+from whoknows.routers.live.retrieval.matches import least_nearness
+from whoknows.routers.live.retrieval.query import Buffers
+from whoknows.routers.live.state import tables as t
+from whoknows.routers.live.state.tables import State
+from whoknows.routers.live.state.terms import BUCKETS, bucket_of
 
-#: In answers, for tags and for words.
-_PRIORS = (1.0, 3.0)
-#: Who favours the question is told in four ways: by their share of the matches, and by three lifts.
-SIGNALS = 4
-
-
-def describe_tastes(
-    profiles: np.ndarray, places: np.ndarray, probes: np.ndarray, features: np.ndarray
-) -> None:
-    """Fill in the features of taste, for people whose other features are there already."""
-    likings = np.empty((len(places), BUCKETS), np.float32)
-    signals = np.empty((len(places), SIGNALS), np.float32)
-    _weigh_signals(features, signals)
-    for part in (TAGS, WORDS):
-        sums = np.zeros((SIGNALS + 1, BUCKETS), np.float32)
-        if _describe_likings(profiles, places, probes, part, sums[SIGNALS], likings, features):
-            _describe_peers(likings, signals, part, sums, features)
+#: The query vectors: its own terms, those of its nearest threads, and those of the asker's.
+OWN, NEIGHBOURS, ASKER = range(3)
+NEIGHBOUR_COUNT = 32
+#: In answers, for labels and for words.
+PRIORS = (1.0, 2.0)
+_NAMES = ("own", "neighbours", "asker", "mean", "spread")
+COLUMNS = [
+    Column(f"affinity.{part}.{name}", "affinity", 0.0)
+    for part in ("labels", "words")
+    for name in _NAMES
+]
+_WIDTH, _NO_PRODUCTS = len(_NAMES), (np.float32(0),) * 5
 
 
 @dense
-def _to_likings(counts: np.ndarray, pooled: np.ndarray, share: float, prior: float) -> None:
-    for place in range(BUCKETS):
-        lift = (counts[place] + prior) / (share * pooled[place] + prior)
-        counts[place] = np.sqrt(lift) - np.float32(1)
+def _add_terms(
+    state: State, lists: np.ndarray, sizes: np.ndarray, weight: float, vector: np.ndarray
+) -> None:
+    count = np.int64(sizes[t.TAGS]) + sizes[t.PATHS] + sizes[t.TITLE_WORDS]
+    for number in lists[: count + min(np.int64(sizes[t.BODY_WORDS]), BODY_WORDS_COUNTED)]:
+        vector[bucket_of(state.term_keys[number // t.FIELDS])] += weight
 
 
 @inner
-def _positive(value: float) -> float:
+def query_vectors(state: State, work: Buffers, threads: int, vectors: np.ndarray) -> None:
+    """Fill in each vector's weights, which start as zeros: the labels' buckets, then the words'."""
+    for term in work.terms:
+        if term["weight"]:
+            vectors[OWN, bucket_of(state.term_keys[term["term"]])] += math.sqrt(term["weight"]) / 2
+    matches = work.matches[:threads]
+    least = least_nearness(matches, np.int64(NEIGHBOUR_COUNT), work.histogram)
+    for match in matches:
+        question = state.questions[match["row"]]
+        lists, near = state.post_terms[question["terms"] :], np.float64(match["nearness"])
+        if near >= least and near > 0:
+            _add_terms(state, lists, question["sizes"], 16 * near * near, vectors[NEIGHBOURS])
+        mine = np.float64(match["own"] + match["joined"] / 2)
+        if mine > 0:
+            _add_terms(state, lists, question["sizes"], mine, vectors[ASKER])
+
+
+@dense
+def _total(values: np.ndarray) -> float:
+    total = np.float32(0)
+    for bucket in range(BUCKETS):
+        total += values[bucket]
+    return total  # type: ignore[return-value]
+
+
+@dense
+def _add_counts(pooled: np.ndarray, counts: np.ndarray) -> None:
+    for bucket in range(BUCKETS):
+        pooled[bucket] += np.float32(np.int32(counts[bucket]))
+
+
+@dense
+def _products(
+    counts: np.ndarray,
+    pooled: np.ndarray,
+    share: float,
+    prior: float,
+    vectors: np.ndarray,
+    start: int,
+) -> tuple[float, float, float, float, float]:
+    """A person's affinities times each query vector, the shortlist's counts, and themselves."""
+    own, neighbours, asker = (
+        vectors[OWN][start:],
+        vectors[NEIGHBOURS][start:],
+        vectors[ASKER][start:],
+    )
+    a = b = c = d = e = np.float32(0)
+    for bucket in range(BUCKETS):
+        lift = (np.float32(np.int32(counts[bucket])) + prior) / (share * pooled[bucket] + prior)
+        affinity = np.sqrt(lift) - np.float32(1)
+        a, b = a + affinity * own[bucket], b + affinity * neighbours[bucket]
+        c, d = c + affinity * asker[bucket], d + affinity * pooled[bucket]
+        e += affinity * affinity
+    return a, b, c, d, e  # type: ignore[return-value]
+
+
+@inner
+def _exp_asinh(value: float) -> float:
     """A number whose logarithm follows `value` near 0, and grows slowly beyond."""
     larger = abs(value) + math.sqrt(value * value + 1)
-    return max(larger * (value > 0), 1 / larger)
+    return larger if value > 0 else 1 / larger
 
 
-@kernel
-def _describe_likings(
-    profiles: np.ndarray,
+@inner
+def describe(
+    cache: np.ndarray,
     places: np.ndarray,
-    probes: np.ndarray,
-    part: int,
+    vectors: np.ndarray,
     pooled: np.ndarray,
-    likings: np.ndarray,
     features: np.ndarray,
-) -> bool:
-    """Hold each probe against people's likings. False if the question has no terms of this part."""
-    start = part * BUCKETS
-    weights = (
-        total_of(probes[OWN][start:]),
-        total_of(probes[NEIGHBOURS][start:]),
-        total_of(probes[ASKER][start:]),
-        np.float32(0),
-    )
-    if not weights[OWN]:
-        return False
-    for person in range(len(places)):
-        read_part(profiles, places, person, part, likings[person])
-        add(pooled, np.float32(person < SHORTLIST), likings[person])
-    total, prior = total_of(pooled) + np.float32(1), np.float32(ONE * _PRIORS[part])
-    for person, row in enumerate(features):
-        own = likings[person]
-        _to_likings(own, pooled, profiles[places[person]]["sizes"][part] / total, prior)
-        level = dot(own, pooled) / total
-        row["common_taste"][part] = _positive(8.0 * level)
-        row["marked_taste"][part] = math.sqrt(dot(own, own) + 1)
-        for probe, held in enumerate(four_dots(own, probes, start)):
-            liking = (held - level * weights[probe]) * (1 if probe == CONTRAST else 3)
-            spread = math.sqrt(weights[probe] + 1) if probe == OWN else (weights[probe] + 1) / 2
-            row["taste"][2 * probe + part] = _positive(liking / spread)
-    return True
-
-
-@kernel
-def _weigh_signals(features: np.ndarray, signals: np.ndarray) -> None:
-    """How far each person of the shortlist favours the question, above its average."""
-    for which in range(SIGNALS):
-        mean, trusted = 0.0, 1e-9
-        for again in range(2):
-            for person, row in enumerate(features):
-                trust, signal = row["recalled"], row["near_share"][WIDE] / row["recalled"]
-                if which:
-                    trust = row["answers"][YEARS] / (row["answers"][YEARS] + 10)
-                    signal = math.sqrt(row["near_lift"][which])
-                trust *= person < SHORTLIST
-                if again:
-                    signals[person, which] = trust * (signal - mean / trusted)
-                else:
-                    mean, trusted = mean + trust * signal, trusted + trust
-
-
-@kernel
-def _describe_peers(
-    likings: np.ndarray, signals: np.ndarray, part: int, sums: np.ndarray, features: np.ndarray
 ) -> None:
-    """Whether people of like taste favour the question: collaborative filtering on the spot."""
-    for person, row in enumerate(features):
-        for which in range(SIGNALS):
-            add(sums[which], signals[person, which] / row["marked_taste"][part], likings[person])
-    reach = sums[SIGNALS]
-    for which in range(SIGNALS):
-        reach[which] = math.sqrt(dot(sums[which], sums[which]) + (0.3 if which else 1e-3))
-    for person, row in enumerate(features):
-        length = row["marked_taste"][part]
-        for which, held in enumerate(four_dots(likings[person], sums, np.int64(0))):
-            # By the lifts, a person is no peer of their own.
-            themselves = signals[person, which] * (1 - 1 / (length * length)) * (which > 0)
-            agreement = (held / length - themselves) / reach[which]
-            row["peers"][2 * which + part] = _positive(4.0 * agreement)
+    """Fill in the `COLUMNS`. `pooled` is zeros, with a row for labels and one for words."""
+    for part in range(2):
+        start, prior, first = part * BUCKETS, np.float32(ONE * PRIORS[part]), part * _WIDTH
+        weights = _total(vectors[0][start:]), _total(vectors[1][start:]), _total(vectors[2][start:])
+        for place in places[:SHORTLIST]:
+            _add_counts(pooled[part], cache[place]["buckets"][part])
+        total = _total(pooled[part]) + np.float32(1)
+        for person, place in enumerate(places):
+            profile, row = cache[place], features[person]
+            share = profile["bucket_totals"][part] / total
+            products = _NO_PRODUCTS
+            if share:
+                products = _products(
+                    profile["buckets"][part], pooled[part], share, prior, vectors, start
+                )
+            mean = products[3] / total
+            for vector, weight in enumerate(weights):
+                spread = math.sqrt(weight + 1) if vector == OWN else (weight + 1) / 2
+                row[first + vector] = _exp_asinh(3 * (products[vector] - mean * weight) / spread)
+            row[first + 3], row[first + 4] = _exp_asinh(8 * mean), math.sqrt(products[4] + 1)

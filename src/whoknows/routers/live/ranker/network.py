@@ -1,4 +1,4 @@
-"""The ranker: a small network from a person's features to a score and a chance of answering."""
+"""The ranker: a small network from a person's features to two scores and two chances."""
 
 from dataclasses import dataclass, field
 from importlib import resources
@@ -8,20 +8,28 @@ from typing import Any, Self
 import numpy as np
 
 from whoknows.errors import WhoknowsError
-from whoknows.jit.decorators import kernel
-from whoknows.routers.live.features.columns import NAMES
+from whoknows.jit.decorators import nogil_kernel
+from whoknows.routers.live.features.shortlist import NAMES
 from whoknows.store.models import load_model, save_model
 
-SCORE, ANSWERS = 0, 1
+#: The outputs: a score to rank answerers by, one to rank hand-offs by, the log odds that the person
+#: answers, and the log odds that they are called in and come.
+ANSWER_SCORE, HANDOFF_SCORE, ANSWER_ODDS, HANDOFF_ODDS = range(4)
+OUTPUTS = 4
 SHIPPED = Path(str(resources.files(__package__))) / "weights"
+LEAST, MEAN, SPREAD, GREATEST = range(4)
 
 # OpenBLAS spreads a larger product over threads, which then spin and halve the service's speed.
 # One shortlist is therefore multiplied in blocks.
 _ONE_THREAD, _FEW_ROWS = 2**18, 1024
 
 
+class OtherFeatures(WhoknowsError):
+    """Saved weights were trained on the features of another version."""
+
+
 @dataclass
-class Network:
+class Ranker:
     """Dense layers with ReLUs between them, and where the weights came from.
 
     Inputs are clipped to the range met in training, so that a community far larger or smaller
@@ -30,22 +38,22 @@ class Network:
 
     weights: list[np.ndarray]
     biases: list[np.ndarray]
-    #: The least, mean, standard deviation and greatest value of each input.
+    #: The `LEAST`, `MEAN`, `SPREAD` (standard deviation) and `GREATEST` value of each input.
     inputs: np.ndarray
     #: For each site trained on: its `site`, the times `from` and `until`, and some `landmarks`.
     trained_on: list[dict[str, Any]] = field(default_factory=list)
     #: The embedding model whose features the weights expect.
     embeddings: str | None = None
 
-    def standardise(self, inputs: np.ndarray) -> np.ndarray:
-        """Inputs as the first layer takes them."""
-        standard = np.empty_like(inputs)
-        _standardise(inputs, self.inputs, standard)
+    def standardise(self, inputs: np.ndarray, unit: float = 1.0) -> np.ndarray:
+        """Rows of inputs, which count in `unit`s, as the first layer takes them."""
+        standard = np.empty(inputs.shape, np.float32)
+        _standardise(inputs, np.float32(unit), self.inputs, standard)
         return standard
 
     def ignore(self, columns: np.ndarray) -> None:
         """Hold these inputs at their means."""
-        self.inputs[0, columns] = self.inputs[3, columns] = self.inputs[1, columns]
+        self.inputs[LEAST, columns] = self.inputs[GREATEST, columns] = self.inputs[MEAN, columns]
 
     def activations(self, standard: np.ndarray) -> list[np.ndarray]:
         """The input of each layer, and last the outputs."""
@@ -58,9 +66,9 @@ class Network:
             layers.append(layer)
         return layers
 
-    def __call__(self, inputs: np.ndarray) -> np.ndarray:
-        """For each row of inputs, its `SCORE` and the log odds that the person `ANSWERS`."""
-        return self.activations(self.standardise(inputs))[-1]
+    def __call__(self, inputs: np.ndarray, unit: float = 1.0) -> np.ndarray:
+        """The outputs for each row of inputs."""
+        return self.activations(self.standardise(inputs, unit))[-1]
 
     def saved(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """The manifest and the arrays to save."""
@@ -74,7 +82,7 @@ class Network:
     def from_saved(cls, manifest: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         """The inverse of `saved`."""
         if manifest.get("features") != NAMES:
-            raise WhoknowsError("These weights are for other features: run `whoknows train` again.")
+            raise OtherFeatures("These weights are for other features: run `whoknows train` again.")
         layers = range(manifest["layers"])
         return cls(
             [np.array(arrays[f"weights_{layer}"]) for layer in layers],
@@ -94,12 +102,14 @@ class Network:
         return cls.from_saved(*load_model(folder))
 
 
-@kernel
-def _standardise(inputs: np.ndarray, ranges: np.ndarray, standard: np.ndarray) -> None:
+@nogil_kernel
+def _standardise(inputs: np.ndarray, unit: float, ranges: np.ndarray, standard: np.ndarray) -> None:
+    least, mean, spread, greatest = ranges[LEAST], ranges[MEAN], ranges[SPREAD], ranges[GREATEST]
     for row in range(len(inputs)):
-        for column in range(inputs.shape[1]):
-            value = min(max(inputs[row, column], ranges[0, column]), ranges[3, column])
-            standard[row, column] = (value - ranges[1, column]) / ranges[2, column]
+        raw, scaled = inputs[row], standard[row]
+        for column in range(len(raw)):
+            value = min(max(np.float32(raw[column]) * unit, least[column]), greatest[column])
+            scaled[column] = (value - mean[column]) / spread[column]
 
 
 def _product(rows: np.ndarray, weight: np.ndarray) -> np.ndarray:
@@ -114,4 +124,4 @@ def _product(rows: np.ndarray, weight: np.ndarray) -> np.ndarray:
 
 def probability(log_odds: np.ndarray) -> np.ndarray:
     """The logistic function, in a form that cannot overflow."""
-    return np.exp(-np.logaddexp(0, -log_odds))
+    return (1 + np.tanh(log_odds / 2)) / 2

@@ -1,191 +1,226 @@
-"""Who is worth scoring: those who wrote the matches, the latest answers, or to this asker."""
+"""Who is worth scoring: those with a part in the matches, and those who posted lately."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from whoknows.data.times import DAY
-from whoknows.jit.decorators import inner, kernel
-from whoknows.routers.live.retrieval.matches import NARROW, WEIGHINGS, WIDE, Matches
-from whoknows.routers.live.retrieval.query import Query
-from whoknows.routers.live.state.containers import from_end, number
-from whoknows.routers.live.state.tables import BUCKETS, NONE, SITE, State
+from whoknows.data.timeline_encoding import VISIBILITY_LAG
+from whoknows.data.times import DAY, NEVER
+from whoknows.jit.decorators import dense, inner, nogil_kernel
+from whoknows.routers.live.retrieval import query as q
+from whoknows.routers.live.retrieval.matches import place_of
+from whoknows.routers.live.retrieval.query import MOST_TIES, Buffers, Query
+from whoknows.routers.live.state import tables as t
+from whoknows.routers.live.state.lists import span
+from whoknows.routers.live.state.tables import NONE, State
+from whoknows.routers.live.state.terms import MOST_MENTIONS, person_of
+from whoknows.routers.ranking import top_k
 
 #: Everyone is measured against this many of the most promising, however many more are listed.
 SHORTLIST = 128
-_SITE_READ, _ASKER_READ, _MOST_FROM_ASKER = 512, 32, 256
-_MOST_INSIDE = np.float32(1.5)
-
-#: What the lists say about one person.
-_EVIDENCE = np.dtype(
-    [
-        ("near", "f4", WEIGHINGS),  # the weight of their matches
-        ("near_won", "f4"),
-        ("alike_lately", "f4"),
-        ("alike_today", "f4"),
-        ("most_alike", "f4"),
-        ("lately", "f4"),
-        ("helped", "f4"),  # answers to this asker
-        ("helped_lately", "f4"),
-        ("helped_won", "f4"),
-        ("helped_last", "f4"),
-        ("was_helped", "f4"),  # this asker's answers to them
-        ("promise", "f4"),  # a rough score, good enough to choose the shortlist by
-    ]
-)
-_NO_EVIDENCE = np.zeros(1, _EVIDENCE)
+#: How many of a matched thread's first messages are read.
+THREAD_DEPTH = 48
+#: For each of the site's lists: how many of its latest posts are read, and what each counts for.
+_SITE_DEPTHS, _SITE_WEIGHTS = (32, 128, 512), (0.1, 0.2, 1.0)
+#: A post this far back among the site's latest counts half. So does a match of this age.
+_HALF_BACK, _HALF_AGE = 64, 10 * DAY
+#: Enough to put someone whom the question mentions on the shortlist.
+_MENTIONED_HERE = 10
+#: The rest of the ties are left for the matched messages.
+_MOST_THREAD_TIES = MOST_TIES - 2_000
+_NO_CANDIDATE = np.zeros(1, q.CANDIDATE)
+_NO_CANDIDATE["seen_in"] = _NO_CANDIDATE["place"] = NONE
 
 
-class Evidence(NamedTuple):
-    """The shortlisted answerers, and what the lists say about them."""
+@dense
+def winner_of(question: np.void, row: int, messages: np.ndarray) -> tuple[int, int]:
+    """Who wrote a question's accepted reply, and when the mark became visible, or `NEVER`."""
+    if question["accepted"] != NONE:
+        reply = messages[question["accepted"]]
+        if reply["indexed"] and reply["question"] == row:
+            dated = question["accepted_at"] != NEVER
+            marked = question["accepted_at"] if dated else reply["at"] + VISIBILITY_LAG
+            return np.int64(reply["author"]), max(marked, reply["at"])  # type: ignore[return-value]
+    return NONE, NEVER
 
-    answerers: np.ndarray
-    found: np.ndarray  #: a row for each of them
-    total: np.ndarray  #: one row that sums up everyone, shortlisted or not
-    #: For each way of weighing and each month, the matches' weight for one answer of that month.
-    #: So a person is measured only against the months in which they were there.
-    density: np.ndarray
+
+@dense
+def _candidate(work: Buffers, count: int, person: int) -> tuple[int, int]:
+    """A person's place among the `count` candidates, and how many there then are."""
+    work.candidates[np.uintp(count)] = _NO_CANDIDATE[0]
+    return place_of(work.person_places, work.people, count, person)
 
 
-def gather(
-    state: State, query: Query, matches: Matches, size: int, wanted: np.ndarray, places: np.ndarray
-) -> Evidence:
-    """The `size` most promising answerers in order, then any others of the distinct `wanted`."""
-    most = len(wanted) + _SITE_READ + _MOST_FROM_ASKER + _ASKER_READ + len(matches.answers)
-    most = min(most, int(state.tally[0]["answerers"])) + 2
-    answerers, found = np.empty(most, np.int32), np.empty(most, _EVIDENCE)
-    density = np.zeros((WEIGHINGS, BUCKETS), np.float32)
-    used = _find_people(state, wanted, query.asker, query.at, places, answerers, found)
-    used = _weigh_matches(matches.answers, matches.edges, places, answerers, used, found, density)
-    asker = state.answerer_of[query.asker] if query.asker >= 0 else SITE
-    lateness = np.empty(used, np.float32)
-    able = _sum_up(found[:used], answerers, asker, lateness, density, state.monthly)
-    order = lateness.argsort()[:able]
-    chosen, rest = order[:size], order[size:]
-    if len(wanted):
-        chosen = np.append(chosen, rest[rest <= len(wanted)])
-    return Evidence(answerers[chosen], found.take(chosen), found[:1], density)
+@dense
+def _tie(tie: np.void, candidate: int, match: int, role: int, at: int, won: bool) -> None:
+    tie["candidate"], tie["match"], tie["role"] = candidate, match, role
+    tie["at"], tie["won"] = at, won
 
 
 @inner
-def _row_of(
-    places: np.ndarray, answerers: np.ndarray, found: np.ndarray, used: int, answerer: int
+def _read_threads(
+    state: State, query: Query, work: Buffers, threads: int, count: int
 ) -> tuple[int, int]:
-    """An answerer's row of the evidence, and how many rows are then in use."""
-    found[np.uintp(used)] = _NO_EVIDENCE[0]
-    return number(places, answerers, used, answerer)
+    """Tie people to the matched threads. Returns how many ties and candidates there are.
+
+    Someone is called into a thread if they are mentioned before they have written in it.
+    """
+    ties, candidates, used, horizon = work.ties, work.candidates, 0, min(query.at, query.until)
+    for match in range(threads):
+        row = np.int64(work.matches[match]["row"])
+        question = state.questions[row]
+        winner, marked = winner_of(question, row, state.messages)
+        start, end = span(state.entries, state.thread_lists[row], state.messages["at"], query.until)
+        # The place before the thread's first message stands for its question.
+        for place in range(start - 1, min(end, start + THREAD_DEPTH)):
+            if max(used, count) + MOST_MENTIONS >= _MOST_THREAD_TIES:
+                return used, count
+            if place < start:
+                author, at, role, last = (
+                    question["author"],
+                    question["at"],
+                    q.ASKED,
+                    question["terms"],
+                )
+                mentions = question["sizes"][t.MENTIONS]
+                for size in question["sizes"]:
+                    last += size
+            else:
+                message = state.messages[np.uintp(state.entries[place])]
+                if not message["indexed"]:
+                    continue
+                author, at, mentions = message["author"], message["at"], message["mentions"]
+                role = q.ANSWERED if message["is_answer"] else NONE
+                last = message["terms"] + message["words"] + mentions
+            if author != NONE:
+                own, count = _candidate(work, count, author)
+                candidates[own]["seen_in"] = match
+                _tie(ties[used], own, match, role, at, author == winner and marked < horizon)
+                used += role != NONE
+            for offset in range(last - mentions, last):
+                person = person_of(state.term_keys[state.post_terms[offset] // t.FIELDS])
+                own, count = _candidate(work, count, np.int32(person))
+                _tie(ties[used], own, match, np.int64(q.CALLED), at, np.bool_(False))
+                used += candidates[own]["seen_in"] != match
+                candidates[own]["seen_in"] = match
+    return used, count
 
 
-@kernel
-def _find_people(
-    state: State,
-    wanted: np.ndarray,
-    asker: int,
-    now: int,
-    places: np.ndarray,
-    answerers: np.ndarray,
-    found: np.ndarray,
-) -> int:
-    """Note those wanted, those who answered lately, and those whom the asker has met."""
-    entries, answers, latest = state.entries, state.answers, state.term_lists[SITE]
-    row, used = _row_of(places, answerers, found, np.int64(0), np.int32(SITE))
-    for answerer in wanted:
-        row, used = _row_of(places, answerers, found, used, answerer)
-    for back in range(min(latest["size"], _SITE_READ)):
-        answerer = answers[from_end(entries, latest, back)]["answerer"]
-        row, used = _row_of(places, answerers, found, used, answerer)
-        found[row]["lately"] += 64 / (64 + back)
-    if asker < 0:
-        return used
-    asked, budget = state.asked_lists[asker], _MOST_FROM_ASKER
-    for back in range(min(asked["size"], _ASKER_READ)):
-        link = state.questions[from_end(entries, asked, back)]["thread"]
-        while link != NONE and budget:
-            answer = answers[link]
-            if answer["answerer"] != SITE:
-                row, used = _row_of(places, answerers, found, used, answer["answerer"])
-                own, budget = found[row], budget - 1
-                own["helped"] += 1
-                own["helped_lately"] += 1 / (1 + (now - answer["at"]) / (3 * DAY))
-                own["helped_won"] += answer["won"]
-                own["helped_last"] += 1 / ((1 + back) * (1 + back))
-            link = answer["next"]
-    answered = state.answered_lists[state.answerer_of[asker]]
-    for back in range(min(answered["size"], _ASKER_READ)):
-        other = state.questions[answers[from_end(entries, answered, back)]["question"]]["asker"]
-        if other != NONE and state.answered_lists[state.answerer_of[other]]["size"]:
-            row, used = _row_of(places, answerers, found, used, state.answerer_of[other])
-            found[row]["was_helped"] += 1
-    return used
+@inner
+def _read_messages(
+    state: State, work: Buffers, threads: int, used: int, count: int
+) -> tuple[int, int]:
+    """Tie each person to the best of their matched messages in each thread."""
+    ties, matches = work.ties, work.matches
+    for thread in matches[:threads]:
+        first, link = used, np.int64(thread["link"])
+        while link != NONE and max(used, count) < MOST_TIES:
+            message = state.messages[matches[link]["row"]]
+            own, count = _candidate(work, count, message["author"])
+            place = first
+            while place < used and ties[place]["candidate"] != np.int64(own):
+                place += 1
+            if place == used or matches[link]["words"] > matches[ties[place]["match"]]["words"]:
+                _tie(ties[place], own, link, np.int64(q.WROTE), message["at"], np.bool_(False))
+            used, link = max(used, place + 1), np.int64(matches[link]["link"])
+    return used, count
 
 
-@kernel
-def _weigh_matches(
-    matches: np.ndarray,
-    edges: np.ndarray,
-    places: np.ndarray,
-    answerers: np.ndarray,
-    used: int,
-    found: np.ndarray,
-    monthly: np.ndarray,
-) -> int:
-    """Add each match to its author's evidence and to its month."""
-    narrow, wide = np.float32(1 / (edges[NARROW] + 0.02)), np.float32(1 / (edges[WIDE] + 0.02))
-    for match in matches:
-        row, used = _row_of(places, answerers, found, used, match["answerer"])
-        own, days, nearness = found[row], match["days"], match["nearness"]
-        likenesses = (
-            min(nearness * narrow, _MOST_INSIDE),
-            min(nearness * wide, _MOST_INSIDE),
-            match["tags"] * np.float32(1.5),
-            match["words"] * np.float32(3),
-        )
-        for way in range(WEIGHINGS):
-            weight = likenesses[way] * likenesses[way] * likenesses[way]
-            own["near"][way] += weight
-            monthly[way, np.uintp(match["month"])] += weight
-            if way == WIDE:
-                own["near_won"] += weight * match["won"]
-        square, today = nearness * nearness * np.float32(1 / 16), np.float32(1) + days
-        own["alike_lately"] += square * np.float32(10) / (np.float32(10) + days)
-        own["alike_today"] += square / (today * today)
-        own["most_alike"] = max(own["most_alike"], nearness)
-    return used
+@inner
+def _read_site(state: State, query: Query, work: Buffers, count: int) -> int:
+    """Note who wrote the latest posts."""
+    for kind in range(3):
+        is_question = kind == t.QUESTIONS
+        times = state.questions["at"] if is_question else state.messages["at"]
+        start, end = span(state.entries, state.site_lists[kind], times, query.until)
+        for back in range(min(end - start, _SITE_DEPTHS[kind])):
+            row = state.entries[end - 1 - back]
+            author = (
+                state.questions[row]["author"] if is_question else state.messages[row]["author"]
+            )
+            if author != NONE:
+                own, count = _candidate(work, count, author)
+                work.candidates[own]["sums"][q.LATELY] += _SITE_WEIGHTS[kind] / (_HALF_BACK + back)
+    return count
 
 
-@kernel
-def _sum_up(
-    found: np.ndarray,
-    answerers: np.ndarray,
-    asker: int,
-    lateness: np.ndarray,
-    density: np.ndarray,
-    monthly: np.ndarray,
-) -> int:
-    """Put the totals in row 0, and how late each row comes. Returns how many may be listed."""
-    total, able = found[0], 0
-    for way in range(WEIGHINGS):
-        for month in range(BUCKETS):
-            density[way, month] /= np.float32(monthly[month] + 1)
-    for own in found[1:]:
-        for way in range(WEIGHINGS):
-            total["near"][way] += own["near"][way]
-        total["near_won"] += own["near_won"]
-        total["alike_lately"] += own["alike_lately"]
-        total["most_alike"] = max(total["most_alike"], own["most_alike"])
-        total["lately"] += own["lately"]
-        total["helped"] += own["helped"]
-    for row in range(len(found)):
-        own = found[row]
-        active = own["lately"] / (total["lately"] + 1e-9)
-        apt = own["near"][WIDE] / (total["near"][WIDE] + 1e-9)
-        apt += 2 * own["alike_lately"] / (total["alike_lately"] + 1e-9)
-        apt += own["near_won"] / (total["near_won"] + 150.0)
-        known = 0.003 * own["helped"] + 0.03 * own["helped_lately"]
-        own["promise"] = 0.7 * active + apt + 3 * math.sqrt(active * apt) + known
-        if row == 0 or answerers[row] == asker:
-            lateness[row] = np.inf
+@dense
+def _add_tie(tie: np.void, match: np.void, now: int, sums: np.ndarray) -> None:
+    near, role = match["nearness"], tie["role"]
+    lately = np.float32(_HALF_AGE) / np.float32(_HALF_AGE + now - tie["at"])
+    cube = near * near * near
+    if role == q.ANSWERED:
+        sums[q.NEAR] += cube * (1 + tie["won"])
+        sums[q.NEAR_LATELY] += near * near * lately
+    elif role == q.ASKED:
+        sums[q.CURIOUS] += cube * (lately + np.float32(0.1))
+    else:
+        sums[q.WRITTEN if role == q.WROTE else q.NAMED] += cube * (lately + np.float32(0.1))
+    sums[q.RARE] += match["rare"]
+    sums[q.KNOWN] += (match["own"] + np.float32(0.3) * match["joined"]) * (lately + np.float32(0.1))
+
+
+@dense
+def _retrieval_score(own: np.ndarray, total: np.ndarray) -> float:
+    """A rough score, good enough to choose the shortlist by, from a person's shares of the sums."""
+    active = own[q.LATELY] / total[q.LATELY]
+    apt = own[q.NEAR] / total[q.NEAR] + 1.5 * own[q.NEAR_LATELY] / total[q.NEAR_LATELY]
+    apt += 0.5 * own[q.WRITTEN] / total[q.WRITTEN] + 0.2 * own[q.NAMED] / total[q.NAMED]
+    apt += 0.1 * own[q.CURIOUS] / total[q.CURIOUS] + 0.2 * own[q.RARE]
+    return 0.7 * active + apt + 3 * math.sqrt(active * apt) + 0.03 * own[q.KNOWN]
+
+
+@inner
+def _has_posted(state: State, person: int, until: int) -> bool:
+    asked, written = state.person_lists[person, t.QUESTIONS], state.person_lists[person, t.MESSAGES]
+    if asked["size"] and state.questions[state.entries[asked["start"]]]["at"] < until:
+        return True
+    return written["size"] > 0 and state.messages[state.entries[written["start"]]]["at"] < until
+
+
+@nogil_kernel
+def find_candidates(
+    state: State, query: Query, work: Buffers, threads: int, size: int, wanted: np.ndarray
+) -> tuple[int, int]:
+    """Shortlist the `size` most promising people in order, and then any others of the `wanted`.
+
+    Returns how many ties there are, and how many people are in `work.chosen`.
+    """
+    candidates, scores = work.candidates, work.scores
+    count = _read_site(state, query, work, np.int64(0))
+    for person in query.mentioned:
+        if person != NONE:
+            own, count = _candidate(work, count, person)
+            candidates[own]["sums"][q.KNOWN] += _MENTIONED_HERE
+    ties, count = _read_threads(state, query, work, threads, count)
+    ties, count = _read_messages(state, work, threads, ties, count)
+    for tie in work.ties[:ties]:
+        _add_tie(tie, work.matches[tie["match"]], query.at, candidates[tie["candidate"]]["sums"])
+    total = candidates[count]["sums"]
+    for which in range(q.SUMS):
+        total[which] = 1e-9
+    for place in range(count):
+        sums = candidates[place]["sums"]
+        # Someone can be mentioned without ever having posted.
+        doubtful = sums[q.LATELY] + sums[q.NEAR] + sums[q.WRITTEN] + sums[q.CURIOUS] == 0
+        if doubtful and not _has_posted(state, np.int64(work.people[place]), query.until):
+            scores[place] = -np.inf
         else:
-            lateness[row], able = -own["promise"], able + 1
-    return able
+            scores[place] = 0
+            for which in range(q.SUMS):
+                total[which] += sums[which]
+    for place in range(count):
+        scores[place] += _retrieval_score(candidates[place]["sums"], total)
+    listed = top_k(
+        scores[:count], work.people[:count], query.asker, work.chosen[: min(size, count)]
+    )
+    for place in range(listed):
+        candidates[work.chosen[place]]["place"] = place
+    for person in wanted:
+        scores[count] = 0
+        own, count = _candidate(work, count, person)
+        is_new = candidates[own]["place"] == NONE and person != query.asker
+        if is_new and _has_posted(state, np.int64(person), query.until):
+            candidates[own]["place"], work.chosen[listed] = listed, own
+            listed += 1
+    return ties, listed

@@ -1,181 +1,251 @@
-"""Past answers whose questions resemble a new one, from the latest on each of its terms.
+"""Earlier threads and messages that resemble a question, from the latest on each of its terms.
 
-The work is bounded by how much of each list is read, whatever the size of the community.
+The work is bounded by how much of each list is read, whatever the size of the community. With
+idf(t) = -log(the share of questions, or of messages if that is greater, that have the term t):
+
+    tags, paths = sum(idf over those shared) / sum(idf) * sqrt(n / max(n, the thread's n))
+    words       = sum(f(t, query) * f(t, post) * idf(t)^2 over those shared) / (|query| * |post|)
+
+where f is `TITLE_WEIGHT` in a title and 1 elsewhere. `words` is a TF-IDF cosine, in which a
+post's length |post| takes each of its words to have the query's mean idf.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from whoknows.data.times import DAY
-from whoknows.jit.decorators import inner, kernel, prefetch
-from whoknows.routers.live.retrieval.query import BODY_WEIGHT, Query
-from whoknows.routers.live.state.containers import number
-from whoknows.routers.live.state.tables import ANSWER, MAX_TERMS, SITE, State
-from whoknows.routers.live.state.updates import month_of
+from whoknows.jit.decorators import dense, inner, nogil_kernel
+from whoknows.routers.live.retrieval import query as q
+from whoknows.routers.live.retrieval.query import MOST_MATCHES, Buffers, Query
+from whoknows.routers.live.state import tables as t
+from whoknows.routers.live.state.lists import span
+from whoknows.routers.live.state.tables import NONE, State
 
-_QUERY_TAGS, _QUERY_WORDS = 6, 14
-_TAG_READ, _WORD_READ = 576, 240
-_ANSWER_END = ANSWER.itemsize - 1
-_COMMON_WORD = 0.15
-_ROOT = np.sqrt(np.arange(MAX_TERMS), dtype=np.float32)
-_INVERSE_ROOT = 1 / _ROOT.clip(1)
-
-#: Circles of likeness, each as wide as it takes to hold about this many matches.
-CIRCLES = (32, 300)
-#: The ways to weigh a match: by each circle, by its tags alone and by its words alone.
-NARROW, WIDE, BY_TAGS, BY_WORDS = range(4)
-WEIGHINGS = 4
-_BINS, _BINS_PER_UNIT = 256, 48
-_MOST_NEAREST = 48
-
-_WEIGHTED = np.dtype([("term", "i4"), ("weight", "f4")])
-_MATCH = np.dtype(
-    [
-        ("answer", "i4"),
-        ("answerer", "i4"),
-        ("days", "f4"),  # its age
-        ("month", "i4"),
-        ("tags", "f4"),  # its likeness by each of these alone
-        ("words", "f4"),
-        ("nearness", "f4"),  # by tags, words and age
-        ("won", "f4"),
-    ]
-)
+TITLE_WEIGHT = 2.0
+#: A post counts as having this many more words, or a very short one would match too well.
+PADDING_WORDS = 12.0
+#: A word in more than this share of the posts is not looked up, once it has `_FEW_USES`.
+COMMON_SHARE, _FEW_USES = 0.2, 20
+#: How many of the latest entries are read: of each list, and of all the words' lists together.
+_TAG_DEPTH, _PATH_DEPTH, _WORD_DEPTH, _WORD_BUDGET = 512, 256, 256, 7_000
+#: How many of the asker's latest questions and answers are read.
+ASKER_DEPTH = 24
+#: About this many of the nearest threads and messages are kept, and any that has a rare word.
+_MOST_THREADS, _MOST_MESSAGES, _RARE_ENOUGH = 1_200, 512, 0.004
+#: A match of this age has lost half of what it can lose, which is a quarter of its nearness.
+YOUTH = 180 * DAY
+#: Tags count in full once their idfs add up to this.
+TELLING_TAGS = 3.0
+_BINS_PER_UNIT = 400
+_NO_MATCH = np.zeros(1, q.MATCH)
+_NO_MATCH["link"] = NONE
 
 
-class Matches(NamedTuple):
-    """What the lists of a question's most telling terms hold."""
+@dense
+def place_of(places: np.ndarray, keys: np.ndarray, used: int, key: int) -> tuple[int, int]:
+    """A key's place among the `used` first `keys`, where it is added if new, and the new `used`.
 
-    tags: np.ndarray  #: the terms whose lists were read, with their weights, heaviest first
-    words: np.ndarray
-    answers: np.ndarray
-    edges: np.ndarray  #: the least nearness inside each of the `CIRCLES`
-    nearest: np.ndarray  #: the answers inside the narrowest
-
-
-def find_matches(state: State, query: Query, places: np.ndarray) -> Matches:
-    """The latest answers on a question's rarest tags and words, with how near each one is."""
-    telling = np.zeros(_QUERY_TAGS + _QUERY_WORDS, _WEIGHTED)
-    tags, words, most = _choose_terms(
-        state.terms, state.term_lists, query.terms, query.tags, query.title_words, telling
-    )
-    kept = telling[:tags], telling[_QUERY_TAGS : _QUERY_TAGS + words]
-    matches, nearest = np.empty(most + 1, _MATCH), np.empty(_MOST_NEAREST, _MATCH)
-    lists, edges = (state.term_lists, state.entries), np.zeros(len(CIRCLES), np.float32)
-    found = _read_lists(
-        *lists, state.answers, *kept, query.at, places, np.empty(most + 1, np.int32), matches
-    )
-    near = _draw_circles(matches[:found], np.zeros(_BINS, np.int32), edges, nearest)
-    return Matches(*kept, matches[:found], edges, nearest[:near])
+    `places` has an entry for every possible key, and may hold anything: an entry counts only if
+    `keys` confirms it. Whether a key is new cannot be predicted, so nothing branches on that.
+    """
+    keys[np.uintp(used)] = key
+    place = np.int64(places[np.uintp(key)])
+    place &= (place - used) >> 63  # each shift turns a comparison into a mask
+    place += (used - place) & (-np.int64(keys[np.uintp(place)] ^ key) >> 63)
+    places[np.uintp(key)] = place
+    return np.uintp(place), used + (place == used)  # type: ignore[return-value]
 
 
 @inner
-def _keep_heaviest(kept: np.ndarray, term: int, weight: float) -> None:
-    """Insert a term into a list sorted by falling weight, where 0 marks an empty place."""
-    place = len(kept)
-    while place > 0 and kept[place - 1]["weight"] < weight:
-        if place < len(kept):
-            kept[place] = kept[place - 1]
-        place -= 1
-    if place < len(kept):
-        kept[place]["term"], kept[place]["weight"] = term, weight
+def _keep_heaviest(
+    kept: np.ndarray, term: int, place: int, weight: float, idf: float, uses: int
+) -> None:
+    """Insert a term into a run of them that is sorted by falling weight."""
+    slot = len(kept)
+    while slot > 0 and kept[slot - 1]["weight"] < np.float32(weight):
+        if slot < len(kept):
+            kept[slot] = kept[slot - 1]
+        slot -= 1
+    if slot < len(kept):
+        new = kept[slot]
+        new["term"], new["place"], new["weight"] = term, place, weight
+        new["idf"], new["uses"] = idf, uses
 
 
-@kernel
-def _choose_terms(
-    known: np.ndarray,
-    lists: np.ndarray,
-    terms: np.ndarray,
-    tags: int,
-    title_words: int,
-    kept: np.ndarray,
-) -> tuple[int, int, int]:
-    """Returns how many tags and words were kept, and how many entries their lists will give."""
-    asked = known[SITE]["questions"]
-    for place in range(len(terms)):
-        term = np.int64(terms[place])
-        seen = known[term]["questions"]
-        if term == SITE or seen == 0:
-            continue
-        rarity = math.log((asked + 1.5) / (seen + 0.5))
-        if place < tags:
-            _keep_heaviest(kept[:_QUERY_TAGS], term, rarity)
-        elif seen < 5 + _COMMON_WORD * asked and lists[term]["size"]:
-            scale = 1.0 if place < tags + title_words else BODY_WEIGHT
-            _keep_heaviest(kept[_QUERY_TAGS:], term, scale * rarity)
-    found_tags = found_words = entries = 0
-    for place in range(len(kept)):
-        if kept[place]["term"] != SITE:
-            is_tag, size = place < _QUERY_TAGS, lists[kept[place]["term"]]["size"]
-            found_tags, found_words = found_tags + is_tag, found_words + (not is_tag)
-            entries += min(size, _TAG_READ if is_tag else _WORD_READ)
-    return found_tags, found_words, entries
+@inner
+def _choose_terms(state: State, query: Query, kept: np.ndarray) -> tuple[float, float]:
+    """Keep the most telling terms. Returns |query|, and that times the words' mean idf."""
+    entries, asked_at, written_at = state.entries, state.questions["at"], state.messages["at"]
+    start, end = span(entries, state.site_lists[t.QUESTIONS], asked_at, query.until)
+    questions = end - start
+    start, end = span(entries, state.site_lists[t.MESSAGES], written_at, query.until)
+    messages, squares, plain_squares, first = end - start, 1e-9, 1e-9, np.int64(0)
+    for term in kept:
+        term["weight"] = 0
+    for part in range(t.MENTIONS):
+        for place in range(first, first + query.sizes[part]):
+            term, in_questions, uses = query.lists[place] // t.FIELDS, 0, 0
+            for field in range(t.FIELDS):
+                times = written_at if field == t.MESSAGE else asked_at
+                start, end = span(
+                    entries, state.term_lists[term * t.FIELDS + field], times, query.until
+                )
+                in_questions, uses = uses, uses + end - start
+            share = max(
+                (in_questions + 0.5) / (questions + 1.5), (uses - in_questions) / (messages + 1)
+            )
+            idf = weight = -math.log(share)
+            low, high = q.TAG_PLACES if part == t.TAGS else q.PATH_PLACES
+            if part >= t.TITLE_WORDS:
+                weight *= TITLE_WEIGHT if part == t.TITLE_WORDS else 1.0
+                squares, plain_squares = squares + weight * weight, plain_squares + idf * idf
+                low, high = q.WORD_PLACES
+            if uses and (part < t.TITLE_WORDS or share < COMMON_SHARE or uses < _FEW_USES):
+                _keep_heaviest(kept[low:high], term, place, weight, idf, uses)
+        first += query.sizes[part]
+    words = max(np.int64(query.sizes[t.TITLE_WORDS]) + query.sizes[t.BODY_WORDS], 1)
+    return math.sqrt(squares), math.sqrt(squares * plain_squares / words)
 
 
-@kernel
-def _read_lists(
-    lists: np.ndarray,
-    entries: np.ndarray,
-    answers: np.ndarray,
-    tags: np.ndarray,
-    words: np.ndarray,
-    now: int,
-    places: np.ndarray,
-    rows: np.ndarray,
-    matches: np.ndarray,
-) -> int:
-    """Fill `matches`, and return how many there are."""
-    used = np.int64(0)
-    for by_words in range(2):
-        terms, total = words if by_words else tags, 0.0
-        for term in terms:
-            total += term["weight"]
-        for term in terms:
-            head, share = lists[term["term"]], np.float32(term["weight"] / total)
-            end = head["start"] + head["size"]
-            for row in entries[
-                end - min(head["size"], _WORD_READ if by_words else _TAG_READ) : end
-            ]:
-                prefetch(answers, row, 0)
-                prefetch(answers, row, _ANSWER_END)
-                fresh = matches[np.uintp(used)]
-                fresh["tags"] = fresh["words"] = 0
-                place, used = number(places, rows, used, row)
-                if by_words:
-                    matches[place]["words"] += share
-                else:
-                    matches[place]["tags"] += share
-    for place in range(used):
-        answer, match = answers[np.uintp(rows[place])], matches[place]
-        match["answer"], match["answerer"] = rows[place], answer["answerer"]
-        match["days"], match["won"] = max(now - answer["at"], 0) / DAY, answer["won"]
-        match["month"] = month_of(answer["at"])
-        match["tags"] *= _ROOT[len(tags)] * _INVERSE_ROOT[max(len(tags), answer["tags"])]
-        longer = max(len(words), answer["words"])
-        match["words"] *= _ROOT[len(words) + 4] * _INVERSE_ROOT[longer + 4]
-        youth = np.float32(180) / (np.float32(180) + match["days"])
-        match["nearness"] = (match["tags"] * np.float32(0.5) + match["words"]) * (
-            np.float32(3) + youth
-        )
-    return used  # type: ignore[return-value]
+@inner
+def _read_labels(state: State, query: Query, work: Buffers, part: int, threads: int) -> int:
+    """Match the threads that have the query's `TAGS` or `PATHS`. Returns how many there now are."""
+    low, high = q.TAG_PLACES if part == t.TAGS else q.PATH_PLACES
+    depth, total, matches = _TAG_DEPTH if part == t.TAGS else _PATH_DEPTH, 0.0, work.matches
+    for term in work.terms[low:high]:
+        total += term["weight"]
+    for bit in range(low, high):
+        term = work.terms[bit]
+        if term["weight"]:
+            head, share = (
+                state.term_lists[term["term"] * t.FIELDS],
+                np.float32(term["weight"] / total),
+            )
+            start, end = span(state.entries, head, state.questions["at"], query.until)
+            for row in state.entries[max(start, end - depth) : end]:
+                matches[np.uintp(threads)] = _NO_MATCH[0]
+                place, threads = place_of(work.question_places, work.match_rows, threads, row)
+                matches[place]["tags"] += share * (part == t.TAGS)
+                matches[place]["paths"] += share * (part == t.PATHS)
+                matches[place]["shared"] |= 1 << bit
+    return threads
 
 
-@kernel
-def _draw_circles(
-    matches: np.ndarray, counts: np.ndarray, edges: np.ndarray, nearest: np.ndarray
-) -> int:
+@inner
+def _read_words(
+    state: State, query: Query, work: Buffers, length: float, threads: int
+) -> tuple[int, int]:
+    """Match the threads and messages that have the query's words, and count both."""
+    budget, messages = _WORD_BUDGET, threads * 0
+    for bit in range(q.WORD_PLACES[0], q.WORD_PLACES[1]):
+        term = work.terms[bit]
+        for field in range(t.FIELDS if term["weight"] and budget > 0 else 0):
+            is_message = field == t.MESSAGE
+            times = state.messages["at"] if is_message else state.questions["at"]
+            places = work.message_places if is_message else work.question_places
+            first, used = (MOST_MATCHES, messages) if is_message else (0, threads)
+            matches, rows = work.matches[first:], work.match_rows[first:]
+            product = term["weight"] * term["idf"] * (TITLE_WEIGHT if field == t.HEADING else 1.0)
+            rare = (term["weight"] / length) ** 2 / term["uses"]
+            head = state.term_lists[term["term"] * t.FIELDS + field]
+            start, end = span(state.entries, head, times, query.until)
+            for row in state.entries[max(start, end - _WORD_DEPTH) : end]:
+                matches[np.uintp(used)] = _NO_MATCH[0]
+                place, used = place_of(places, rows, used, row)
+                matches[place]["words"] += np.float32(product)
+                matches[place]["rare"] += np.float32(rare)
+                matches[place]["shared"] |= 1 << bit
+            budget -= min(end - start, _WORD_DEPTH)
+            threads, messages = (threads, used) if is_message else (used, messages)
+    return threads, messages
+
+
+@inner
+def _read_asker(state: State, query: Query, work: Buffers, threads: int) -> int:
+    """Match the latest threads that the asker began or answered."""
+    for kind in (t.QUESTIONS, t.ANSWERS):
+        times = state.questions["at"] if kind == t.QUESTIONS else state.messages["at"]
+        start, end = span(state.entries, state.person_lists[query.asker, kind], times, query.until)
+        for back in range(min(end - start, ASKER_DEPTH)):
+            row = state.entries[end - 1 - back]
+            row = row if kind == t.QUESTIONS else state.messages[row]["question"]
+            work.matches[threads] = _NO_MATCH[0]
+            place, threads = place_of(work.question_places, work.match_rows, threads, row)
+            work.matches[place]["own"] += (kind == t.QUESTIONS) / (1 + back)
+            work.matches[place]["joined"] += (kind == t.ANSWERS) / (1 + back)
+    return threads
+
+
+@inner
+def least_nearness(matches: np.ndarray, most: int, histogram: np.ndarray) -> float:
+    """A nearness that about the `most` nearest matches reach."""
+    for step in range(len(histogram)):
+        histogram[step] = 0
     for match in matches:
-        counts[min(int(match["nearness"] * _BINS_PER_UNIT), _BINS - 1)] += 1
-    inside = found = 0
-    for place in range(_BINS - 1, -1, -1):
-        for circle in range(len(CIRCLES)):
-            if counts[place] and inside < CIRCLES[circle]:
-                edges[circle] = place / _BINS_PER_UNIT
-        inside += counts[place]
-    for place in range(len(matches) - 1, -1, -1):
-        if matches[place]["nearness"] >= edges[NARROW] and found < len(nearest):
-            nearest[found] = matches[place]
-            found += 1
-    return found
+        histogram[min(int(match["nearness"] * _BINS_PER_UNIT), len(histogram) - 1)] += 1
+    for step in range(len(histogram) - 1, 0, -1):
+        most -= histogram[step]
+        if most <= 0:
+            return step / _BINS_PER_UNIT
+    return 0.0
+
+
+@inner
+def _keep_nearest(matches: np.ndarray, most: int, histogram: np.ndarray) -> int:
+    """Move the matches that are worth reading to the front, and return how many they are."""
+    least, kept = least_nearness(matches, most, histogram), 0
+    for match in matches:
+        matches[np.uintp(kept)] = match
+        kept += (
+            (match["nearness"] >= least)
+            | (match["rare"] > _RARE_ENOUGH)
+            | (match["own"] + match["joined"] + match["discussion"] > 0)
+        )
+    return kept
+
+
+@dense
+def _label_fit(own: int, other: int) -> float:
+    return np.sqrt(np.float32(own) / np.float32(max(own, other, 1)))
+
+
+@nogil_kernel
+def find_matches(state: State, query: Query, work: Buffers) -> int:
+    """Fill in the query's terms and its matches, and return how many threads there are."""
+    length, norm = _choose_terms(state, query, work.terms)
+    threads = np.int64(0)
+    for part in range(t.TAGS, t.PATHS + 1):
+        threads = _read_labels(state, query, work, part, threads)
+    threads, messages = _read_words(state, query, work, length, threads)
+    if query.asker >= 0:
+        threads = _read_asker(state, query, work, threads)
+
+    matches, written = work.matches, work.matches[MOST_MATCHES : MOST_MATCHES + messages]
+    for place, match in enumerate(written):
+        match["row"] = work.match_rows[MOST_MATCHES + place]
+        match["words"] /= norm * math.sqrt(state.messages[match["row"]]["words"] + PADDING_WORDS)
+        match["nearness"] = match["words"]
+    for place in range(_keep_nearest(written, np.int64(_MOST_MESSAGES), work.histogram)):
+        matches[threads], row = _NO_MATCH[0], state.messages[written[place]["row"]]["question"]
+        slot, threads = place_of(work.question_places, work.match_rows, threads, row)
+        thread = matches[slot]
+        thread["discussion"] = max(thread["discussion"], written[place]["words"])
+        written[place]["link"], thread["link"] = thread["link"], MOST_MATCHES + place
+
+    telling = 0.0
+    for term in work.terms[: q.TAG_PLACES[1]]:
+        telling += term["weight"]
+    tag_weight = np.float32(0.4 * min(telling / TELLING_TAGS, 1.0))
+    for place, match in enumerate(matches[:threads]):
+        match["row"] = work.match_rows[place]
+        question = state.questions[np.uintp(match["row"])]
+        sizes = question["sizes"]
+        match["tags"] *= _label_fit(query.sizes[t.TAGS], sizes[t.TAGS])
+        match["paths"] *= _label_fit(query.sizes[t.PATHS], sizes[t.PATHS])
+        weighted = TITLE_WEIGHT**2 * sizes[t.TITLE_WORDS] + sizes[t.BODY_WORDS] + PADDING_WORDS
+        match["words"] /= np.float32(norm) * np.sqrt(np.float32(weighted))
+        youth = np.float32(YOUTH) / np.float32(YOUTH + query.at - question["at"])
+        labels = tag_weight * match["tags"] + 0.4 * match["paths"]
+        match["nearness"] = (labels + match["words"] + 0.5 * match["discussion"]) * (3 + youth) / 4
+    return _keep_nearest(matches[:threads], np.int64(_MOST_THREADS), work.histogram)

@@ -23,10 +23,10 @@ class Clock:
     silences: list[list[int]] = field(default_factory=list)
 
     @classmethod
-    def of(cls, asked_at: np.ndarray, answered_at: np.ndarray) -> Self:
+    def of(cls, asked_at: np.ndarray, written_at: np.ndarray) -> Self:
         """Find the silences among two sorted arrays of times."""
         # Placeholder dates such as the year 1 must not pull the router's time below zero.
-        times = np.concatenate([asked_at, answered_at]).clip(0)
+        times = np.concatenate([asked_at, written_at]).clip(0)
         times.sort(kind="stable")
         starts = np.flatnonzero(np.diff(times) > SILENCE)
         silences = np.column_stack([times[starts], times[starts + 1]]).tolist()

@@ -9,7 +9,7 @@ from whoknows.routers.live.state.tables import grown
 
 
 class Texts:
-    """Titles or names. Rows before `first`, and rows never set, are empty."""
+    """Titles, addresses or names. Rows before `first`, and rows never set, are empty."""
 
     def __init__(self, content: np.ndarray, spans: np.ndarray, first: int, used: int) -> None:
         self._content, self._spans, self._first, self._used = content, spans, first, used

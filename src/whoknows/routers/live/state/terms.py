@@ -1,112 +1,125 @@
-"""From text in any script to a few term keys, with no dictionary and no list of stop words."""
+"""Terms: the tags, paths, words and mentioned people that posts are indexed by.
 
-import re
-import unicodedata
-from collections.abc import Sequence
+A term's key holds its kind, then the bucket that profiles count it in, then what tells it apart.
+"""
+
+import hashlib
+import zlib
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from whoknows.jit.decorators import kernel
-from whoknows.routers.live.state.tables import NONE
+from whoknows.jit.decorators import inner, nogil_kernel
+from whoknows.routers.live.state.tables import State
 
-#: Only a text's opening is read: it names the subject, and the rest is mostly code and detail.
-TITLE_CHARACTERS, BODY_CHARACTERS = 300, 1_000
-TITLE_WORDS, ALL_WORDS = 24, 56
-
-# Cutting words short joins "quantize" and "quantization", in every language that adds endings.
-_STEM = 6
-_SHORT_TITLE, _LONG_TITLE = 40, 60
-_ASIDE = re.compile(r"[,;:(\"]")
-_TECHNICAL, _CAPITALS = re.compile(r"[$`=_{<\\]"), re.compile(r"\S+ [A-Z]\S+ [A-Z]")
-_GAP, _LETTER, _UNSPACED = 0, 1, 2
-_WORD_BIT = 1 << 62  # no tag's key has it
-_PRIME = 1_000_003
+BUCKETS = 512
+#: Tags and paths are labels.
+LABEL, WORD, PERSON = range(3)
+_KIND_SHIFT, _BUCKET_SHIFT = 61, 52
+_IDENTITY = (1 << _BUCKET_SHIFT) - 1
+_PATH_BIT = 1 << (_BUCKET_SHIFT - 1)  # no tag's code has it
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+#: A post is indexed by at most this many path prefixes, and this many mentions.
+MOST_PATHS, MOST_MENTIONS = 96, 32
 
 
-def _character_kinds() -> np.ndarray:
-    kinds = np.full(0x20001, _UNSPACED, np.uint8)  # the last stands for every later character
-    kinds[:0x3100] = [unicodedata.category(chr(code))[0] in "LMN" for code in range(0x3100)]
-    # Thai, Lao, Burmese, Khmer and kana are written without spaces, as Chinese is.
-    for start, end in ((0x0E00, 0x0F00), (0x1000, 0x10A0), (0x1780, 0x1800), (0x3040, 0x3100)):
-        kinds[start:end] *= _UNSPACED
-    kinds[0xD800:0xF900] = kinds[0xFE00:0xFE70] = kinds[0xFF00:0x20000] = _GAP
-    return kinds
+def tag_keys(names: Iterable[str], codes: Iterable[int]) -> list[int]:
+    """The keys of tags. A bucket goes by the name, since a code depends on the order of arrival."""
+    return [
+        zlib.crc32(name.encode()) % BUCKETS << _BUCKET_SHIFT | code + 1
+        for name, code in zip(names, codes, strict=True)
+    ]
 
 
-_KINDS = _character_kinds()
+def tag_codes(keys: np.ndarray) -> np.ndarray:
+    """The inverse of `tag_keys`."""
+    return (keys & _IDENTITY) - 1
 
 
-@kernel
-def _split(
-    codes: np.ndarray, kinds: np.ndarray, keys: np.ndarray, title: np.ndarray, total: np.ndarray
-) -> int:
-    """Titles and bodies alternate in `codes`, each ended by 0."""
-    part = start = used = word = length = previous = run = 0
-    for code in codes:
-        kind = kinds[min(code, len(kinds) - 1)]
-        ended_word = word if kind != _LETTER and length > 1 else 0
-        # Unspaced text gives each pair of neighbours, or a character that stands alone.
-        pair = previous if run == 1 else 0
-        if kind == _UNSPACED:
-            pair = previous * _PRIME + code if run else 0
-        for key in (ended_word, pair):
-            if key and used - start < (ALL_WORDS if part % 2 else TITLE_WORDS):
-                keys[used] = key | _WORD_BIT
-                seen = start
-                while keys[seen] != keys[used]:
-                    seen += 1
-                used += seen == used
-        if kind != _LETTER:
-            word = length = 0
-        else:
-            length += 1
-            if length <= _STEM:
-                word = (word * _PRIME + code) & (_WORD_BIT - 1)
-        previous, run = np.int64(code), (run + 1 if kind == _UNSPACED else 0)  # type: ignore[assignment]
-        if code == 0:
-            if part % 2:
-                total[part // 2] = used - start
-                start = used
-            else:
-                title[part // 2] = used - start
-            part += 1
-    return used
+def path_prefixes(paths: Iterable[str]) -> list[str]:
+    """Each of these files, and each folder that holds one."""
+    prefixes: dict[str, None] = {}
+    for path in paths:
+        parts = path.strip("/").split("/", MOST_PATHS)
+        prefixes |= dict.fromkeys("/".join(parts[: depth + 1]) for depth in range(len(parts)))
+        if len(prefixes) >= MOST_PATHS:
+            break
+    return list(prefixes)[:MOST_PATHS]
 
 
-def word_keys(
-    titles: Sequence[str | None], bodies: Sequence[str | None]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each question's distinct words as keys, title first; and how many in the title and in all."""
-    parts: list[str] = []
-    for title, body in zip(titles, bodies, strict=True):
-        parts += (_opening(title, TITLE_CHARACTERS), _opening(body, BODY_CHARACTERS))
-    codes = np.frombuffer("".join(parts).encode("utf-32-le", "replace"), np.uint32)
-    keys = np.empty(min(len(codes), len(titles) * ALL_WORDS) + 1, np.int64)
-    in_title, in_all = np.empty((2, len(titles)), np.uint8)
-    return keys[: _split(codes, _KINDS, keys, in_title, in_all)], in_title, in_all
+def path_keys(prefixes: Sequence[str]) -> list[int]:
+    """The keys of files or folders."""
+    digests = (hashlib.blake2b(prefix.encode(), digest_size=8).digest() for prefix in prefixes)
+    return [int.from_bytes(digest) >> (64 - _KIND_SHIFT) | _PATH_BIT for digest in digests]
 
 
-def traits(title: str | None) -> int:
-    """A bit for each mark of a title's style, or `NONE` with no title.
-
-    They are: formulas or code, length, a question mark, a lower-case start, capitals throughout,
-    shortness, and more than one clause.
-    """
-    if not title:
-        return NONE
-    title = title[:TITLE_CHARACTERS]
-    return (
-        (_TECHNICAL.search(title) is not None)
-        + 2 * (len(title) > _LONG_TITLE)
-        + 4 * title.endswith(("?", "\N{FULLWIDTH QUESTION MARK}"))
-        + 8 * title[0].islower()
-        + 16 * (_CAPITALS.match(title) is not None)
-        + 32 * (len(title) < _SHORT_TITLE)
-        + 64 * (_ASIDE.search(title) is not None)
-    )
+def mention_keys(people: np.ndarray) -> np.ndarray:
+    """The keys that stand for mentions of these people."""
+    return people.astype(np.int64) | PERSON << _KIND_SHIFT
 
 
-def _opening(text: str | None, characters: int) -> str:
-    if not text:
-        return "\0"
-    return unicodedata.normalize("NFKC", text[:characters]).casefold().replace("\0", " ") + "\0"
+def mentioned_people(keys: np.ndarray) -> np.ndarray:
+    """The inverse of `mention_keys`."""
+    return (keys & _IDENTITY).astype(np.int32)
+
+
+@inner
+def mention_key(person: int) -> int:
+    """As `mention_keys`, for one person."""
+    return np.int64(person) | PERSON << _KIND_SHIFT  # type: ignore[return-value]
+
+
+@inner
+def person_of(key: int) -> int:
+    """The inverse of `mention_key`."""
+    return key & _IDENTITY
+
+
+@inner
+def _mixed(value: int) -> int:
+    bits = np.uint64(value)
+    return np.int64((bits ^ bits >> np.uint64(29)) * _GOLDEN >> np.uint64(12))  # type: ignore[return-value]
+
+
+@inner
+def word_key(whole: int, stem: int) -> int:
+    """A word's key, from hashes of it and of its stem. Words with one stem share a bucket."""
+    bucket = _mixed(stem) >> 32 & (BUCKETS - 1)
+    return WORD << _KIND_SHIFT | bucket << _BUCKET_SHIFT | _mixed(whole)
+
+
+@inner
+def bucket_of(key: int) -> int:
+    """A label's bucket, or `BUCKETS` plus a word's."""
+    return key >> _BUCKET_SHIFT
+
+
+@inner
+def slot_of(slots: np.ndarray, keys: np.ndarray, key: int) -> int:
+    """The slot that holds the term with this key, or the empty one where it goes."""
+    slot = _mixed(key) >> 20 & (len(slots) - 1)
+    while slots[slot] and keys[slots[slot]] != key:
+        slot = (slot + 1) & (len(slots) - 1)
+    return slot
+
+
+@nogil_kernel
+def find_terms(state: State, keys: np.ndarray, learn: bool, terms: np.ndarray) -> int:
+    """Fill in each key's term, adding new ones if `learn`. Returns how many there was room for."""
+    used, slots, known = state.used[0], state.term_slots, state.term_keys
+    for place, key in enumerate(keys):
+        slot = slot_of(slots, known, key)
+        if learn and not slots[slot]:
+            if used["terms"] >= min(len(known), len(slots) // 2):
+                return place
+            slots[slot], known[used["terms"]] = used["terms"], key
+            used["terms"] += 1
+        terms[place] = slots[slot]
+    return len(keys)
+
+
+@nogil_kernel
+def fill_slots(slots: np.ndarray, keys: np.ndarray) -> None:
+    """Make empty slots into the index of these terms."""
+    for term in range(1, len(keys)):
+        slots[slot_of(slots, keys, keys[term])] = term

@@ -1,4 +1,10 @@
-"""Fits the network with Adam: a softmax over each shortlist, and a logistic loss beside it."""
+"""Fits the ranker with AdamW: a softmax over each shortlist, and a logistic loss beside it.
+
+For each score s, for everyone and again for the specialists, and for each log odds z:
+
+    loss = -sum(merit * log(exp(s) / sum(sample_weight * exp(s))))
+           + odds_weight * sum(sample_weight * (log(1 + exp(z)) - outcome * z))
+"""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -9,10 +15,13 @@ import numpy as np
 
 from whoknows.errors import WhoknowsError
 from whoknows.progress import progress
-from whoknows.routers.live.ranker.network import ANSWERS, SCORE, Network, probability
-from whoknows.routers.live.training.examples import Examples
+from whoknows.routers.live.ranker.network import ANSWER_ODDS, OUTPUTS, Ranker, probability
+from whoknows.routers.live.training.examples import EVERYONE, UNIT, Examples
 
-_AT_ONCE = 128
+#: Adam's memory of the gradient and of its square.
+_BETA_1, _BETA_2 = 0.9, 0.99
+_WARM_UP_SHARE, _FIRST_LOG_ODDS = 0.05, -5.0
+_AT_ONCE, _SCALING_QUESTIONS = 128, 1_000
 
 
 @dataclass(frozen=True)
@@ -24,113 +33,122 @@ class Schedule:
     rate: float = 3e-3
     weight_decay: float = 0.05
     #: The share of a question's inputs that are held at their means, drawn anew each time.
-    dropout: float = 0.03
-    #: The weight of the logistic loss.
-    answering: float = 0.2
+    dropout: float = 0.05
+    #: The weight of each softmax: for answers and then hand-offs, of everyone and of specialists.
+    score_weights: tuple[tuple[float, float], ...] = ((1.0, 0.6), (0.15, 0.3))
+    odds_weight: float = 0.15
     #: A site is drawn in proportion to its number of examples to this power.
     site_power: float = 0.6
 
 
-def untrained(sites: Sequence[Examples], hidden: Sequence[int], seed: int = 0) -> Network:
+def untrained(sites: Sequence[Examples], hidden: Sequence[int], seed: int = 0) -> Ranker:
     """A random network, with its inputs scaled to these examples."""
     random = np.random.default_rng(seed)
-    thinned = [slice(None, None, len(site) // 2000 + 1) for site in sites]
-    rows = np.concatenate(
-        [
-            site.inputs[some][site.stands_for[some] > 0]
-            for site, some in zip(sites, thinned, strict=True)
-        ]
-    )
-    least, greatest = np.quantile(rows, [1e-4, 1 - 1e-4], axis=0)
-    spread = rows.mean(axis=0, dtype=float), rows.std(axis=0, dtype=float) + 0.1
-    sizes = [rows.shape[1], *hidden, 2]
+    thinned = (site.take(slice(None, None, len(site) // _SCALING_QUESTIONS + 1)) for site in sites)
+    rows = np.concatenate([some.inputs[some.sample_weight[:, EVERYONE] > 0] for some in thinned])
+    mean, spread = rows.mean(axis=0), rows[:: len(rows) // 50_000 + 1].std(axis=0) + 0.1 / UNIT
+    ranges = UNIT * np.array([rows.min(axis=0), mean, spread, rows.max(axis=0)], np.float32)
+    sizes = [rows.shape[1], *hidden, OUTPUTS]
     weights = [
         random.normal(0, shape[0] ** -0.5, shape).astype(np.float32) for shape in pairwise(sizes)
     ]
     biases = [np.zeros(size, np.float32) for size in sizes[1:]]
-    biases[-1][ANSWERS] = -5.0
-    return Network(weights, biases, np.array([least, *spread, greatest], np.float32))
+    biases[-1][ANSWER_ODDS:] = _FIRST_LOG_ODDS
+    return Ranker(weights, biases, ranges)
 
 
 def gradients(
-    network: Network, batch: Examples, schedule: Schedule
+    ranker: Ranker, standard: np.ndarray, batch: Examples, schedule: Schedule
 ) -> tuple[float, list[np.ndarray]]:
     """The mean loss of a batch, and its gradient for each of the weights and then the biases."""
-    layers = network.activations(
-        network.standardise(batch.inputs.reshape(-1, batch.inputs.shape[-1]))
-    )
-    outputs = layers[-1].reshape(*batch.merit.shape, 2)
-    shares, total, scores = _softmax(outputs, batch)
-    target = batch.merit
-    odds, answering = outputs[..., ANSWERS], schedule.answering * batch.stands_for
-    loss = (target * (np.log(total) - scores)).sum()
-    loss += (answering * (np.logaddexp(0, odds) - odds * batch.answered)).sum()
+    layers = ranker.activations(standard.reshape(-1, standard.shape[-1]))
+    outputs = _by_question(layers[-1], len(batch))
+    shares, log_shares = _softmax(outputs, batch)
+    merits = batch.merits * np.array(schedule.score_weights, np.float32)[..., None]
+    odds = outputs[:, ANSWER_ODDS:]
+    weight = schedule.odds_weight * batch.sample_weight[:, None, EVERYONE]
+    softplus = np.maximum(odds, 0) + np.log1p(np.exp(-np.abs(odds)))
+    loss = (weight * (softplus - odds * batch.outcomes)).sum() - (merits * log_shares).sum()
 
-    slope = np.empty_like(outputs)
-    slope[..., SCORE] = shares / total * target.sum(axis=1, keepdims=True) - target
-    slope[..., ANSWERS] = answering * (probability(odds) - batch.answered)
-    slope = slope.reshape(-1, 2) / len(batch)
+    of_scores = (shares * merits.sum(axis=-1, keepdims=True) - merits).sum(axis=2)
+    of_outputs = np.concatenate([of_scores, weight * (probability(odds) - batch.outcomes)], axis=1)
+    gradient = of_outputs.transpose(0, 2, 1).reshape(-1, OUTPUTS) / len(batch)
     of_weights, of_biases = [], []
-    for depth in reversed(range(len(network.weights))):
-        of_weights.append(layers[depth].T @ slope)
-        of_biases.append(np.ones(len(slope), slope.dtype) @ slope)
+    for depth in reversed(range(len(ranker.weights))):
+        of_weights.append(layers[depth].T @ gradient)
+        of_biases.append(np.ones(len(gradient), gradient.dtype) @ gradient)
         if depth:
-            slope = slope @ network.weights[depth].T
-            slope *= layers[depth] > 0
+            gradient = gradient @ ranker.weights[depth].T
+            gradient *= layers[depth] > 0
     return float(loss) / len(batch), [*of_weights[::-1], *of_biases[::-1]]
 
 
-def learn(start: Network, sites: Sequence[Examples], schedule: Schedule, seed: int = 0) -> Network:
-    """Train a copy of a network on the examples of one or more sites."""
-    network, random = deepcopy(start), np.random.default_rng(seed)
-    parameters = [*network.weights, *network.biases]
+def learn(start: Ranker, sites: Sequence[Examples], schedule: Schedule, seed: int = 0) -> Ranker:
+    """Train a copy of a ranker on the examples of one or more sites."""
+    ranker, random = deepcopy(start), np.random.default_rng(seed)
+    parameters = [*ranker.weights, *ranker.biases]
     means, squares = ([np.zeros_like(p) for p in parameters] for _ in range(2))
     shares = np.array([len(site) for site in sites]) ** schedule.site_power
     with progress("Training", schedule.steps) as advance:
         for step in range(1, schedule.steps + 1):
-            counts = random.multinomial(schedule.batch, shares / shares.sum())
-            batch = _batch(sites, counts, random)
-            questions, columns = np.nonzero(
-                random.random(batch.inputs[:, 0].shape) < schedule.dropout
-            )
-            batch.inputs[questions, :, columns] = network.inputs[1, columns, None]
-            loss, slopes = gradients(network, batch, schedule)
+            batch = _batch(sites, random.multinomial(schedule.batch, shares / shares.sum()), random)
+            shape = batch.inputs.shape
+            standard = ranker.standardise(batch.inputs.reshape(-1, shape[-1]), UNIT).reshape(shape)
+            questions, columns = np.nonzero(random.random(shape[::2]) < schedule.dropout)
+            standard[questions, :, columns] = 0
+            loss, found = gradients(ranker, standard, batch, schedule)
             if not np.isfinite(loss):
                 raise WhoknowsError("Training diverged.")
             # A short warm-up, and then a straight line down to nothing.
-            rate = schedule.rate * min(20 * step / schedule.steps, 1 - (step - 1) / schedule.steps)
-            for value, slope, mean, square in zip(parameters, slopes, means, squares, strict=True):
-                mean += 0.1 * (slope - mean)
-                square += 0.01 * (slope * slope - square)
-                unbiased = np.sqrt(square / (1 - 0.99**step)) * (1 - 0.9**step)
-                value -= rate * mean / (unbiased + 1e-8)
-            for weight in network.weights:
+            done = step / schedule.steps
+            rate = schedule.rate * min(done / _WARM_UP_SHARE, 1 - done + 1 / schedule.steps)
+            unbiased = rate * (1 - _BETA_2**step) ** 0.5 / (1 - _BETA_1**step)
+            for value, gradient, mean, square in zip(
+                parameters, found, means, squares, strict=True
+            ):
+                mean += (1 - _BETA_1) * (gradient - mean)
+                square += (1 - _BETA_2) * (gradient * gradient - square)
+                value -= unbiased * mean / (np.sqrt(square) + 1e-8)
+            for weight in ranker.weights:
                 weight *= 1 - rate * schedule.weight_decay
-                # Weights of dead units shrink into subnormal numbers, which are very slow.
-                weight[np.abs(weight) < 1e-12] = 0
+            # What belongs to dead units shrinks into subnormal numbers, which are very slow.
+            for values in (*ranker.weights, *means, *squares) if step % 50 == 0 else ():
+                values[np.abs(values) < 1e-20] = 0
             advance(1)
-    return network
+    return ranker
 
 
-def taught_by(teachers: Sequence[Network], site: Examples) -> Examples:
+def predicted(rankers: Sequence[Ranker], site: Examples) -> np.ndarray:
+    """The rankers' mean outputs: by question, output and person."""
+    outputs = np.zeros((len(site), OUTPUTS, site.inputs.shape[1]), np.float32)
+    for start in range(0, len(site), _AT_ONCE):
+        inputs = site.inputs[start : start + _AT_ONCE]
+        each = [ranker(inputs.reshape(-1, inputs.shape[-1]), UNIT) for ranker in rankers]
+        outputs[start : start + _AT_ONCE] = _by_question(np.mean(each, axis=0), len(inputs))
+    return outputs
+
+
+def distil(teachers: Sequence[Ranker], site: Examples) -> Examples:
     """The same questions, labelled by the teachers' average instead of by what happened.
 
     One network trained on these ranks like the whole committee, at the cost of one.
     """
-    outputs = np.zeros((*site.merit.shape, 2), np.float32)
-    for start in range(0, len(site), _AT_ONCE):
-        inputs = site.inputs[start : start + _AT_ONCE]
-        each = [teacher(inputs.reshape(-1, inputs.shape[-1])) for teacher in teachers]
-        outputs[start : start + _AT_ONCE] = np.mean(each, axis=0).reshape(len(inputs), -1, 2)
-    shares, total, _ = _softmax(outputs, site)
-    return replace(site, answered=probability(outputs[..., ANSWERS]), merit=shares / total / 2)
+    outputs = predicted(teachers, site)
+    merits = _softmax(outputs, site)[0] * site.merits.sum(axis=-1, keepdims=True).mean(axis=0)
+    return replace(site, merits=merits, outcomes=probability(outputs[:, ANSWER_ODDS:]))
 
 
-def _softmax(outputs: np.ndarray, batch: Examples) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each person's weighted exponential, each list's total of them, and the shifted scores."""
-    scores = outputs[..., SCORE] - outputs[..., SCORE].max(axis=1, keepdims=True)
-    shares = np.exp(scores) * batch.stands_for
-    return shares, shares.sum(axis=1, keepdims=True) + 1e-30, scores
+def _by_question(outputs: np.ndarray, questions: int) -> np.ndarray:
+    return np.ascontiguousarray(outputs.reshape(questions, -1, OUTPUTS).transpose(0, 2, 1))
+
+
+def _softmax(outputs: np.ndarray, batch: Examples) -> tuple[np.ndarray, np.ndarray]:
+    """Shaped like the merits: the share of all whom each person represents, and one's log share."""
+    scores = outputs[:, :ANSWER_ODDS, None]
+    scores = scores - scores.max(axis=-1, keepdims=True)
+    weighted = np.exp(scores) * batch.sample_weight[:, None]
+    total = weighted.sum(axis=-1, keepdims=True) + 1e-30
+    return weighted / total, scores - np.log(total)
 
 
 def _batch(sites: Sequence[Examples], counts: np.ndarray, random: np.random.Generator) -> Examples:

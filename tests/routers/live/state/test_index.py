@@ -1,4 +1,4 @@
-"""However posts arrive, the state ends as a clean replay of the same events would leave it."""
+"""However posts arrive, the state ends as a bulk load of the same events would leave it."""
 
 import random
 from dataclasses import replace
@@ -11,10 +11,11 @@ import pytest
 from whoknows.data.history import History
 from whoknows.data.posts import Answer, Deletion, Person, Question, kind_of
 from whoknows.data.timeline import Timeline
-from whoknows.data.times import micros
-from whoknows.routers.live.features.shortlist import replayed, shortlist
+from whoknows.data.times import micros, utc
+from whoknows.routers.live.features.shortlist import NAMES, Shortlister, stored_query
+from whoknows.routers.live.lookups import profile
 from whoknows.routers.live.router import LiveRouter
-from whoknows.routers.live.state import tables
+from whoknows.routers.live.state.tables import ANSWERS
 
 
 def observing(records, router=None):
@@ -24,21 +25,28 @@ def observing(records, router=None):
     return router
 
 
-def test_features_served_one_post_at_a_time_equal_those_of_a_bulk_replay(posts, features):
+def test_a_backtest_sees_no_later_text_mention_or_word_count(posts, features):
+    """The bulk load holds every post, and the served router has yet to meet the later ones."""
     timeline = Timeline.of(History.from_records(posts))
-    bulk, router = replayed(timeline, None, range(len(timeline.asked_at))), LiveRouter()
-    compared = 0
+    state, shortlister = LiveRouter().fit(timeline).index.state, Shortlister()
+    router, rows, served_rows = LiveRouter(), iter(range(len(timeline.asked_at))), []
     for post in posts:
         if isinstance(post, Question):
-            engine, query = next(bulk)
-            listed, served = shortlist(engine, None, query), features(router, post)
-            assert list(served) == [timeline.people.name(code) for code in listed.people]
-            np.testing.assert_allclose(
-                np.ravel(list(served.values())), listed.inputs.ravel(), atol=1e-5
+            listed, served = (
+                shortlister(state, stored_query(state, next(rows))),
+                features(router, post),
             )
-            compared += len(served)
+            assert set(served) == {timeline.people.name(code) for code in listed.people}
+            for code, inputs in zip(listed.people, listed.inputs(), strict=True):
+                np.testing.assert_allclose(served[timeline.people.name(code)], inputs, atol=1e-4)
+                served_rows.append(inputs)
         router.observe(post)
-    assert compared > 1000
+    constant = [
+        name
+        for name, column in zip(NAMES, np.transpose(served_rows), strict=True)
+        if not np.ptp(column)
+    ]
+    assert all(name.startswith("embedding") for name in constant)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -52,8 +60,10 @@ def edited(post, posts, dice):
     earlier = post.created_at - timedelta(hours=dice.uniform(0, 30))
     other = dice.choice([each for each in posts if type(each) is type(post)])
     shared = [{"author": other.author}, {"author": None}, {"created_at": earlier}]
-    if isinstance(post, Answer):
-        own = [{"score": dice.randint(-2, 9)}, {"question_id": other.question_id}]
+    shared += [{"body": other.body}, {"mentions": other.mentions}]
+    if not isinstance(post, Question):
+        scores = [{"score": dice.randint(-2, 9)}] * isinstance(post, Answer)
+        own = [*scores, {"question_id": other.question_id}]
     else:
         thread = [a.id for a in posts if isinstance(a, Answer) and a.question_id == post.id]
         mark = {"accepted_id": dice.choice([None, *thread])}
@@ -74,7 +84,7 @@ def test_edits_retags_deletions_and_changed_marks(posts, fitted, assert_alike, s
         else:
             final[key] = edited(post, posts, dice)
             router.observe(final[key])
-    assert not router.memory.stale
+    assert not router.index.stale
     assert_alike(router, fitted(final.values()))
 
 
@@ -95,7 +105,6 @@ def test_routing_into_the_future_leaves_no_trace(posts, fitted, assert_alike):
     router = fitted(posts)
     reasons = str(router.route(Question(created_at="2031-01-01")).people)
     assert "last active on 2024-" in reasons
-    assert "in 30 days" not in reasons
     assert_alike(router, fitted(posts))
 
 
@@ -107,7 +116,7 @@ def test_a_post_years_after_the_rest_leaves_everyone_their_record(posts, fitted,
     assert best[0].probability > 0.02
     assert best[0].last_active.year == 2024
     router.observe(Deletion(kind="question", id="late"))
-    assert router.memory.stale
+    assert router.index.stale
 
 
 @pytest.mark.parametrize("year", ["0001", "1900"])
@@ -119,50 +128,54 @@ def test_a_placeholder_date_harms_nobody(posts, fitted, year):
     assert best[0].last_active.year == 2024
 
 
-def test_dated_votes_count_from_their_own_time():
-    history = History.from_records(
-        [
-            Question(id="q", created_at="2024-01-01"),
-            Answer(id="a", question_id="q", author="ann", created_at="2024-01-02", score=99),
-        ]
+def test_dated_votes_count_from_their_own_time(features):
+    posts = [Question(id="q", created_at="2024-01-01")]
+    posts += [
+        Answer(id=name, question_id="q", author=name, created_at="2024-01-02", score=99)
+        for name in "ab"
+    ]
+    history = History.from_records(posts)
+    times = [micros(f"2024-01-{day:02}") for day in (3, 3, 9)]
+    votes = pl.DataFrame({"answer_id": ["a", "b", "a"], "at": times, "value": 1})
+    router = LiveRouter().fit(
+        Timeline.of(History.of(history.questions, history.answers, votes=votes))
     )
-    votes = pl.DataFrame(
-        {"answer_id": "a", "at": [micros("2024-01-03"), micros("2024-01-09")], "value": 1}
-    )
-    history = History.of(history.questions, history.answers, votes=votes)
-    router = LiveRouter().fit(Timeline.of(history))
-    seen = []
+    column = next(place for place, name in enumerate(NAMES) if name.startswith("praise_rate"))
+    ahead = []
     for day in ("2024-01-03", "2024-01-08", "2024-01-10", "2024-01-04"):
-        router.route(Question(created_at=day))
-        seen.append(router.memory.engine.state.answers[0]["score"])
-    assert seen == [0, 1, 2, 1]
+        seen = features(router, Question(created_at=day))
+        ahead.append(bool(seen["a"][column] > seen["b"][column]))
+    assert ahead == [False, False, True, False]
 
 
-def test_the_sums_equal_their_definition(posts, fitted):
-    memory = fitted(posts).memory
-    state, askers = memory.engine.state, {p.id: p.author for p in posts if isinstance(p, Question)}
-    for row in state.answerers[1 : memory.engine.tally["answerers"]]:
-        person = memory.people.name(row["person"])
-        times = [
-            post.created_at.timestamp() * 1e6
-            for post in posts
-            if isinstance(post, Answer) and post.author == person != askers[post.question_id]
-        ]
-        expected = [sum(0.5 ** ((row["at"] - t) / h) for t in times) for h in tables.HALF_LIVES]
-        np.testing.assert_allclose(row["sums"][: tables.SPANS], expected, rtol=1e-6)
+def test_an_answer_whose_question_has_not_arrived_moves_nothing(posts, fitted):
+    router, question = fitted(posts), Question(title="Slow postgres", tags=["postgres"])
+    before = router.route(question)
+    later = posts[-1].created_at + timedelta(days=20)
+    best = before.people[0].id
+    router.observe(Answer(id="x", question_id="y", author=best, created_at=later, body="postgres"))
+    assert router.route(question) == before
 
 
-def test_a_busy_tag_keeps_its_latest_answers_in_bounded_room(fitted):
-    start = Question(id="q", tags=["busy"], created_at="2024-01-01")
-    count = 2 * tables.TERM_LIST_LIMIT + 5
-    questions = [
-        replace(start, id=n, created_at=start.created_at + timedelta(minutes=n))
-        for n in range(count)
+def test_a_persons_replies_are_one_answer_whichever_is_deleted():
+    question = Question(id="q", author="al", created_at="2024-01-01")
+    replies = [
+        Answer(id=day, question_id="q", author=author, created_at=f"2024-01-0{day}")
+        for day, author in ((4, "bo"), (2, "bo"), (3, "al"), (5, "bo"))
     ]
-    answers = [
-        Answer(id=q.id, question_id=q.id, author="ann", created_at=q.created_at) for q in questions
-    ]
-    memory = fitted(questions + answers).memory
-    listed = memory.listed(memory.engine.state.term_lists[1])
-    assert tables.TERM_LIST_LIMIT // 2 <= len(listed) <= tables.TERM_LIST_LIMIT
-    assert listed.tolist() == list(range(count - len(listed), count))
+    index = observing([*replies, question]).index
+    assert (profile(index, "bo").answers, profile(index, "al").answers) == (1, 0)
+    for deleted, answers in (("2", 1), ("5", 1), ("4", 0)):
+        index.observe(Deletion(kind="answer", id=deleted))
+        assert index.state.site_lists[ANSWERS]["size"] == answers
+
+
+def test_a_huge_thread_takes_room_in_proportion():
+    start, count = utc("2024-01-01"), 3_000
+    router = observing([question := Question(id="q", title="Everyone", created_at=start)])
+    for n in range(count):
+        at = start + timedelta(seconds=n)
+        router.observe(Answer(id=n, question_id="q", author=n, created_at=at, body="me too"))
+    assert router.route(question).people == []
+    assert router.index.state.site_lists[ANSWERS]["size"] == count
+    assert router.index.storage.used["entries"] < 30 * count

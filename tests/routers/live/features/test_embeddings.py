@@ -8,8 +8,8 @@ from whoknows.data.history import History
 from whoknows.data.posts import Question
 from whoknows.data.timeline import Timeline
 from whoknows.errors import WhoknowsError
-from whoknows.routers.live.features.columns import NAMES
-from whoknows.routers.live.retrieval import embeddings, encoder
+from whoknows.routers.live.features import embeddings, encoder
+from whoknows.routers.live.features.shortlist import NAMES
 from whoknows.routers.live.router import LiveRouter
 
 
@@ -39,14 +39,16 @@ def test_embeddings_served_one_at_a_time_equal_a_bulk_replay(
         served.observe(post)
     served.save(tmp_path)
     assert_alike(LiveRouter.load(tmp_path), bulk)
-    column = NAMES.index("meaning.0")
+    column = NAMES.index("embedding.mean")
     assert np.std([row[column] for row in features(bulk, posts[0]).values()]) > 0.01
 
 
 def test_a_new_fit_embeds_only_new_text(embedded, posts):
     router = LiveRouter(embeddings="words").fit(Timeline.of(History.from_records(posts)))
     embedded.clear()
-    router.fit(Timeline.of(History.from_records([*posts, replace(posts[0], title="Reworded")])))
+    router.fit(
+        Timeline.of(History.from_records([*posts, replace(posts[0], title="Reworded", body=None)]))
+    )
     assert embedded == ["Reworded"]
 
 

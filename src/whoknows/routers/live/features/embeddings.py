@@ -9,19 +9,26 @@ from typing import Self
 import numpy as np
 
 from whoknows.data.timeline import Timeline
-from whoknows.jit.decorators import dense, inner, kernel
+from whoknows.jit.decorators import dense, inner, nogil_kernel
 from whoknows.progress import progress
-from whoknows.routers.live.retrieval.encoder import encode, sentence
-from whoknows.routers.live.state.containers import from_end
-from whoknows.routers.live.state.replay import texts_in_chunks
-from whoknows.routers.live.state.tables import SITE, State, grown
+from whoknows.routers.live.features.columns import Column
+from whoknows.routers.live.features.encoder import encode, sentence
+from whoknows.routers.live.state.bulk import question_texts
+from whoknows.routers.live.state.lists import span
+from whoknows.routers.live.state.tables import ANSWERS, State, grown
 
-_PERSON_READ, _SITE_READ = 64, 256
+#: How many of a person's latest answers are read, and of the site's.
+PERSON_DEPTH, SITE_DEPTH = 64, 256
+#: An answer this far back counts half. The means start from `PRIOR` answers of no similarity.
+HALF_BACK, PRIOR = 24, 2
+#: No similarity counts for more than this many standard deviations, which are at least this wide.
+MOST_DEVIATIONS, LEAST_SPREAD = 6.0, 1000.0
+COLUMNS = [Column(f"embedding.{name}", "embeddings", 0.0) for name in ("mean", "soft_maximum")]
 _STEP = 2048
 
 
 @dataclass
-class Meanings:
+class Embeddings:
     """Vectors by question row, each with a digest of its text so that none is computed twice."""
 
     model: str
@@ -29,14 +36,14 @@ class Meanings:
     digests: np.ndarray
 
     @classmethod
-    def of(cls, model: str, timeline: Timeline, known: "Meanings | None" = None) -> Self:
+    def of(cls, model: str, timeline: Timeline, known: "Embeddings | None" = None) -> Self:
         """Embed a timeline's questions, taking what it can from `known`."""
         if known is None or known.model != model:
             known = cls(model, encode(model, [""]), _digests([""]))
         order, count = np.argsort(known.digests), len(timeline.asked_at)
         vectors = np.zeros((count, known.vectors.shape[1]), np.int8)
         digests = np.zeros(count, np.int64)
-        for rows, text in texts_in_chunks(timeline, "Reading questions"):
+        for rows, text in question_texts(timeline):
             sentences = list(map(sentence, text["title"], text["body"]))
             digests[rows] = wanted = _digests(sentences)
             nearest = order[np.searchsorted(known.digests, wanted, sorter=order) % len(order)]
@@ -61,13 +68,6 @@ class Meanings:
         self.vectors, self.digests = grown(self.vectors, row + 1), grown(self.digests, row + 1)
         self.vectors[row], self.digests[row] = vector, _digests([text])[0]
 
-    def describe(
-        self, state: State, vector: np.ndarray, people: np.ndarray, features: np.ndarray
-    ) -> None:
-        """Fill in the shortlist's embedding features, unless the question has no text."""
-        if vector.any():
-            _describe(state, self.vectors, vector, people, features)
-
 
 def _digests(sentences: Sequence[str]) -> np.ndarray:
     hashes = (hashlib.blake2b(s.encode(errors="replace"), digest_size=8) for s in sentences)
@@ -83,37 +83,38 @@ def _dot(vectors: np.ndarray, row: int, vector: np.ndarray) -> float:
 
 
 @inner
-def _question_of(state: State, head: np.void, back: int) -> int:
-    return state.answers[from_end(state.entries, head, back)]["question"]
+def _question_at(state: State, place: int) -> int:
+    return state.messages[state.entries[place]]["question"]
 
 
-@kernel
-def _describe(
-    state: State, vectors: np.ndarray, vector: np.ndarray, people: np.ndarray, features: np.ndarray
+@nogil_kernel
+def describe(
+    state: State,
+    vectors: np.ndarray,
+    vector: np.ndarray,
+    people: np.ndarray,
+    until: int,
+    features: np.ndarray,
 ) -> None:
-    # Similarity is put in standard deviations above that of the site's latest questions, so that
-    # it means much the same for every question and every model.
-    latest = state.term_lists[SITE]
-    count, mean, spread = min(latest["size"], _SITE_READ), 0.0, 0.0
-    for back in range(count):
-        similarity = _dot(vectors, _question_of(state, latest, back), vector)
-        mean += similarity / count
-        spread += similarity * similarity / count
-    spread = math.sqrt(max(spread - mean * mean, 0.0)) + 1000.0
-    for place in range(len(people)):
-        head, row = state.answered_lists[state.answerer_of[people[place]]], features[place]
-        weights = level = near = very_near = 0.0
-        best = -3.0
-        for back in range(min(head["size"], _PERSON_READ)):
-            similarity = _dot(vectors, _question_of(state, head, back), vector)
-            above, weight = min((similarity - mean) / spread, 6.0), 24 / (24 + back)
-            weights += weight
-            level += weight * above
-            near += weight * math.exp(0.6 * above)
-            very_near += weight * math.exp(1.2 * above)
-            best = max(best, above)
-        row["meaning"][0] = math.exp(level / (weights + 2))
-        row["meaning"][1] = (near + 2) / (weights + 2)
-        row["meaning"][2] = (very_near + 2) / (weights + 2)
-        row["meaning"][3] = math.exp(best / 3)
-        row["has_meaning"] = 1.0
+    """Fill in the `COLUMNS`: exp(mean(z)) and mean(exp(z)) over a person's latest answers.
+
+    z is the similarity of the question answered, in standard deviations above that of the site's
+    latest, so that it means much the same for every question and every model.
+    """
+    times = state.messages["at"]
+    start, end = span(state.entries, state.site_lists[ANSWERS], times, until)
+    count, mean, square = min(end - start, SITE_DEPTH), 0.0, 0.0
+    for place in range(end - count, end):
+        similarity = _dot(vectors, _question_at(state, place), vector)
+        mean, square = mean + similarity / count, square + similarity * similarity / count
+    spread = math.sqrt(max(square - mean * mean, 0.0)) + LEAST_SPREAD
+    for row, person in enumerate(people):
+        start, end = span(state.entries, state.person_lists[person, ANSWERS], times, until)
+        weights, level, near = float(PRIOR), 0.0, float(PRIOR)
+        for back in range(min(end - start, PERSON_DEPTH)):
+            similarity = _dot(vectors, _question_at(state, end - 1 - back), vector)
+            above = min((similarity - mean) / spread, MOST_DEVIATIONS)
+            weight = HALF_BACK / (HALF_BACK + back)
+            weights, level = weights + weight, level + weight * above
+            near += weight * math.exp(above - 0.5)  # whose mean is 1 where z is normal
+        features[row, 0], features[row, 1] = math.exp(level / weights), near / weights
