@@ -7,10 +7,11 @@ from pathlib import Path
 
 import polars as pl
 
+from whoknows.api.operating import posting
 from whoknows.api.routing import frames
 from whoknows.api.routing.batch_cache import FittedRouters
 from whoknows.api.routing.shared_router import SharedRouter
-from whoknows.data.posts import PUBLIC, Answer, Question, Record, clean_tags, refuse_future
+from whoknows.data.posts import PUBLIC, Answer, Question, Record, clean_tags
 from whoknows.data.times import NEVER, TimeLike, from_micros, micros, utc
 from whoknows.data.vocabulary import UNKNOWN
 from whoknows.errors import WhoknowsError
@@ -176,9 +177,7 @@ class Community:
 
     def observe(self, *records: Record) -> int:
         """Store new, changed or deleted posts durably. Returns how many changed anything."""
-        for record in records:
-            refuse_future(getattr(record, "created_at", None), datetime.now(UTC))
-        return self.workspace.put(records)
+        return posting.observe(self.workspace, records, datetime.now(UTC))
 
     def accept(self, question_id: str, answer_id: str | None, at: TimeLike | None = None) -> None:
         """Mark a question's accepted answer, as of now unless `at` is given. None unmarks it."""

@@ -88,4 +88,4 @@ class SharedRouter:
                 self._cache, self._erased, self.behind = fresh, erased, False
 
     def _erasures(self) -> int:
-        return self._workspace.database.execute("SELECT count(*) FROM forgotten").fetchone()[0]
+        return self._workspace.database.execute("SELECT count(*) FROM erased").fetchone()[0]
