@@ -3,8 +3,7 @@ import pytest
 
 from whoknows.errors import WhoknowsError
 from whoknows.platforms.addresses import locate
-from whoknows.platforms.registry import open_site
-from whoknows.platforms.settings import SiteSettings
+from whoknows.platforms.registry import open_site, site_settings
 
 
 @pytest.fixture(autouse=True)
@@ -31,11 +30,18 @@ NETWORK = "stackexchange", "https://api.stackexchange.com/2.3"
         ),
         ("acme.stackenterprise.co/tags", None, "acme.stackenterprise.co", "teams", "/api/2.3"),
         ("x.test/forum/t/hi/5#top", "discourse", "x.test/forum", "discourse", "x.test/forum"),
+        ("x.test/search?q=a", "discourse", "x.test", "discourse", "//x.test"),
+        ("x.test/forum/about", "discourse", "x.test/forum", "discourse", "x.test/forum"),
+        ("x.test/g/staff", "discourse", "x.test", "discourse", "//x.test"),
+        ("x.test/c/acme/tags", "teams", "x.test/c/acme", "teams", "//x.test/api/2.3"),
+        ("a.stackenterprise.co/c/b", None, "a.stackenterprise.co/c/b", "teams", "prise.co/api/2.3"),
+        ("codeberg.org/a/issues.git", None, "codeberg.org/a/issues", "gitea", ".org/api/v1"),
+        ("x.test/git/a/b/pulls/3/files", "forgejo", "x.test/git/a/b", "forgejo", "/git/api/v1"),
         ("x.test/questions/1", "apache-answer", "x.test", "apache-answer", "/answer/api/v1"),
     ],
 )
 def test_any_page_leads_to_its_site(typed, told, name, kind, api):
-    with open_site(SiteSettings(**locate(typed, told))) as site:
+    with open_site(site_settings(locate(typed, told))) as site:
         assert (site.name, site.settings.kind) == (name, kind)
         assert site.client.base.startswith("https://") and site.client.base.endswith(api)
 
@@ -56,4 +62,4 @@ def test_a_bad_address_is_refused_without_being_repeated(typed):
 
 def test_an_organisation_is_not_a_repository():
     with pytest.raises(WhoknowsError, match="OWNER/NAME"):
-        open_site(SiteSettings(**locate("github.com/orgs/acme/discussions")))
+        open_site(site_settings(locate("github.com/orgs/acme/discussions")))

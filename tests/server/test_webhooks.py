@@ -8,7 +8,7 @@ from tests.standins.board import ADA
 from tests.standins.discourse import signature, signed
 from tests.standins.sites import SECRET
 from whoknows.api.operating.service import Service
-from whoknows.platforms.github.discussions import MARKER
+from whoknows.platforms.repository.items import MARKER
 from whoknows.platforms.webhooks import verify
 from whoknows.server.app import create_app
 

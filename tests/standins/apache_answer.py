@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 
-from tests.standins.server import TOKEN, StandIn
+from tests.standins.board import ADA, BEN, CY, DEE
+from tests.standins.server import TOKEN, StandIn, as_html
 
 ACCOUNT = {"e_mail": "router@example.org", "pass": "correct horse"}
 
@@ -13,11 +14,18 @@ def envelope(data, status=200, reason="base.success"):
 
 class ApacheAnswer(StandIn):
     kind = "apache-answer"
+    lacks = frozenset({"categories"})
 
     def __init__(self, board):
         super().__init__(board)
         self.invited = defaultdict(list)
         self.session = TOKEN
+        self.users = {user.handle: user for user in (ADA, BEN, CY, DEE)}
+        self.suspended, self.login_required = set(), False
+        self._notified = []
+
+    def sent(self):
+        return [(names, "") for names in self._notified]
 
     def answer(self, request):
         path = request.path.removeprefix("/answer/api/v1")
@@ -25,7 +33,20 @@ class ApacheAnswer(StandIn):
         authorization = request.headers["Authorization"]
         match request.method, path:
             case "GET", "/siteinfo":
-                return envelope({"general": {"name": "Engine"}})
+                return envelope({"site_security": {"login_required": self.login_required}})
+            case "GET", "/personal/user/info":
+                if (user := self.users.get(request.get("username"))) is None:
+                    return envelope(None, 404, "error.user.not_found")
+                status = "suspended" if user.handle in self.suspended else "normal"
+                return envelope(_user(user) | {"status": status})
+            case "GET", "/comment/page":
+                comments = [
+                    _comment(post)
+                    for one in self.board.topics.values()
+                    for post in one.comments
+                    if str((post.under or one).id) == request.get("object_id")
+                ]
+                return self._page(request, comments)
             case "POST", "/user/login/email" if request.body == ACCOUNT:
                 return envelope({"access_token": self.session})
             case "POST", _:
@@ -33,7 +54,10 @@ class ApacheAnswer(StandIn):
             case "PUT", "/question/invite":
                 if authorization != f"Bearer {self.session}":
                     return envelope(None, 401, "base.unauthorized_error")
-                self.invited[int(request.body["id"])] = request.body["invite_user"]
+                known = [name for name in request.body["invite_user"] if name in self.users]
+                earlier = self.invited[int(request.body["id"])]
+                self._notified += filter(None, [[name for name in known if name not in earlier]])
+                earlier[:] = known
                 return envelope(None)
             case "GET", "/question/page":
                 assert request.get("order") == "newest"
@@ -74,7 +98,7 @@ def _listed(topic):
 def _info(topic):
     return _summary(topic) | {
         "create_time": int(topic.at.timestamp()),
-        "html": "<p>It is <b>all</b> black &amp; flat.</p>",
+        "html": as_html(topic.text),
         "user_info": _user(topic.author),
     }
 
@@ -84,9 +108,22 @@ def _answer(topic, post):
         "id": str(post.id),
         "create_time": int(post.at.timestamp()),
         "user_info": _user(post.author),
+        "html": as_html(post.text),
         "vote_count": post.score,
         "accepted": 2 if post is topic.accepted else 1,
         "status": 10 if post.deleted else 1,
+    }
+
+
+def _comment(post):
+    return {
+        "comment_id": str(post.id),
+        "created_at": int(post.at.timestamp()),
+        "parsed_text": as_html(post.text),
+        "user_id": str(post.author.id),
+        "username": post.author.handle,
+        "user_status": "normal",
+        "reply_user_id": str(post.under.author.id) if post.under else "",
     }
 
 

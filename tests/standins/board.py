@@ -25,6 +25,19 @@ class Post:
     under: "Post | None" = None
     score: int = 0
     deleted: bool = False
+    review: str | None = None  #: the state of a pull request's review; remarks are `under` it
+
+
+@dataclass
+class Step:
+    """In a repository: a "label", an "assign" or a "review" request, or its removal."""
+
+    id: int
+    kind: str
+    actor: User
+    at: datetime
+    subject: User | str
+    removed: bool = False
 
 
 @dataclass
@@ -39,6 +52,16 @@ class Topic:
     replies: list[Post] = field(default_factory=list)
     accepted: Post | None = None
     closed: bool = False
+    text: str = "It is all black & flat."
+    comments: list[Post] = field(default_factory=list)  #: where a site has them beside answers
+    paths: list[str] = field(default_factory=list)
+    draft: bool = False
+    steps: list[Step] = field(default_factory=list)
+
+    def called(self, kind):
+        """Those who are assigned, or whose review is requested, at present."""
+        last = {step.subject: step for step in self.steps if step.kind == kind}
+        return [subject for subject, step in last.items() if not step.removed]
 
     @property
     def shown(self):
@@ -55,10 +78,13 @@ class Board:
         """The next whole second."""
         return datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=1)
 
-    def ask(self, author=DEE, title="Why is my shader black?", days_ago=0, **details):
+    def ask(self, author=DEE, title=None, days_ago=0, **details):
         at = self.now - timedelta(days=days_ago, minutes=5)
         details = {"category": "Support", "tags": ["shaders"]} | details
-        topic = Topic(next(self._ids), author, at, title, bumped=at, **details)
+        key = next(self._ids)
+        topic = Topic(
+            key, author, at, title or f"Why is my shader {key} black?", bumped=at, **details
+        )
         self.topics[topic.id] = topic
         return topic
 
@@ -67,6 +93,17 @@ class Board:
         topic.replies.append(Post(next(self._ids), author, at, **details))
         topic.bumped = at
         return topic.replies[-1]
+
+    def comment(self, topic, author, **details):
+        topic.bumped += timedelta(minutes=1)
+        topic.comments.append(Post(next(self._ids), author, topic.bumped, **details))
+        return topic.comments[-1]
+
+    def step(self, topic, kind, actor, subject, removed=False):
+        topic.bumped += timedelta(minutes=1)
+        topic.steps.append(Step(next(self._ids), kind, actor, topic.bumped, subject, removed))
+        topic.tags = [*topic.tags, subject] if kind == "label" else topic.tags
+        return topic.steps[-1]
 
     def latest(self):
         return sorted(self.topics.values(), key=lambda topic: (topic.bumped, topic.id))[::-1]

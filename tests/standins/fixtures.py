@@ -39,5 +39,10 @@ def stand_in(monkeypatch, waits):
 
 
 @pytest.fixture
+def other(tmp_path, whoknows):
+    return Linked(tmp_path / "other", whoknows)
+
+
+@pytest.fixture
 def linked(tmp_path, whoknows):
     return Linked(tmp_path / "linked", whoknows)

@@ -2,15 +2,20 @@
 
 import gzip
 import json
+import re
 import threading
 from dataclasses import dataclass
 from email.message import Message
+from html import escape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, parse_qsl, urlsplit
+
+from markdown_it import MarkdownIt
 
 from whoknows.platforms import client
 
 TOKEN = "tok-5ec7e7-of-the-tests"
+_LINKED = re.compile(r"[@#!]\w+|:\w+:|\w+://|www\.\w|GH-\d|\b[0-9a-f]{7,}\b")
 
 
 @dataclass
@@ -35,6 +40,9 @@ class StandIn:
     kind = None
     page_size = 10
     options = ()
+    #: What the platform does not have: "tags", "scores", "accepts", "titles", "closing",
+    #: "categories", "mentions" or "channel".
+    lacks = frozenset()
 
     def __init__(self, board=None):
         self.board, self.requests, self.early = board, [], []
@@ -48,6 +56,30 @@ class StandIn:
     def close(self):
         self._server.shutdown()
         self._server.server_close()
+
+    def key(self, topic):
+        """The id under which a topic is stored."""
+        return str(topic.id)
+
+    def person(self, user):
+        """The id under which a user is stored."""
+        return str(user.id)
+
+    def sent(self):
+        """Each invitation so far: the handles that it notified, and its text."""
+        return []
+
+    def live_markup(self, text):
+        """What a site that reads Markdown would make of a text, other than show it.
+
+        Such sites look for mentions, references, emoji and addresses after undoing the escapes.
+        """
+        found = []
+        for block in MarkdownIt().enable("strikethrough").parse(text):
+            found += [] if block.type == "inline" else [block.type]
+            for child in block.children or ():
+                found += _LINKED.findall(child.content) if child.type == "text" else [child.type]
+        return found
 
     def throttle(self, seconds):
         return 429, "Slow down, too many requests.", {"Retry-After": seconds}
@@ -75,7 +107,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         address, size = urlsplit(self.path), int(self.headers.get("Content-Length", 0))
-        body = json.loads(self.rfile.read(size)) if size else None
+        body = self.rfile.read(size).decode() or None
+        if body:
+            form = "urlencoded" in self.headers.get("Content-Type", "")
+            body = dict(parse_qsl(body, keep_blank_values=True)) if form else json.loads(body)
         request = Request(self.command, address.path, parse_qs(address.query), self.headers, body)
         fault, reply = self.server.stand_in.handle(request)
         self.close_connection = fault in ("drop", "lose", "cut")
@@ -91,7 +126,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content[: len(content) // 2] if fault == "cut" else content)
 
-    do_POST = do_PUT = do_GET
+    do_POST = do_PUT = do_PATCH = do_GET
 
     def log_message(self, *_):
         pass
@@ -99,3 +134,12 @@ class _Handler(BaseHTTPRequestHandler):
 
 def _iso(time):
     return time.isoformat().replace("+00:00", "Z")
+
+
+def as_html(text):
+    """Plain text as a site renders it, with its `>` lines as a quote."""
+    lines = (re.fullmatch(r"(> ?)?(.*)", line).groups() for line in text.splitlines())
+    return "".join(
+        f"<blockquote><p>{escape(line)}</p></blockquote>" if quoted else f"<p>{escape(line)}</p>"
+        for quoted, line in lines
+    )

@@ -3,7 +3,7 @@
 import re
 from html import escape
 
-from tests.standins.server import TOKEN, StandIn
+from tests.standins.server import TOKEN, StandIn, as_html
 from whoknows.platforms import client
 
 
@@ -13,11 +13,13 @@ def error(number, name, message):
 
 class StackExchange(StandIn):
     kind = "stackexchange"
+    lacks = frozenset({"categories", "mentions", "channel"})
 
     def __init__(self, board):
         super().__init__(board)
         self.options = ("--kind", self.kind, "--api-url", f"{self.origin}/2.3")
         self.backoff = None
+        self.deactivated = set()
 
     def throttle(self, seconds):
         message = f"too many requests from this IP, more requests available in {seconds} seconds"
@@ -35,16 +37,29 @@ class StackExchange(StandIn):
     def answer(self, request):
         if refusal := self.refusal(request):
             return refusal
-        ids, answers = re.fullmatch(
-            r"/2.3/questions(?:/([\d;]+))?(/answers)?", request.path
-        ).groups()
+        if request.path.endswith("/2.3/filters/create"):
+            return 200, {"items": [{"filter": f"with {request.get('include')}"}]}
+        if user := re.search(r"/2.3/users/(\d+)$", request.path):
+            asked = request.get("filter") == "with user.is_deactivated"
+            flag = {"is_deactivated": int(user[1]) in self.deactivated} if asked else {}
+            return 200, {"items": [{"user_id": int(user[1]), "user_type": "registered"} | flag]}
+        route = r"(?:/api)?/2.3/(?:questions|posts)(?:/([\d;]+))?(/answers|/comments)?"
+        ids, below = re.fullmatch(route, request.path).groups()
+        body = request.get("filter") == "withbody"
         topics = [t for t in self.board.latest() if not ids or str(t.id) in ids.split(";")]
         assert int(request.get("pagesize")) <= 100 and len((ids or "").split(";")) <= 100
-        if answers:
-            items = [self._answer(topic, post) for topic in topics for post in topic.shown]
+        if below == "/comments":
+            items = [
+                _comment(topic, post, body)
+                for topic in self.board.latest()
+                for post in topic.comments
+                if str((post.under or topic).id) in ids.split(";")
+            ]
+        elif below:
+            items = [self._answer(topic, post, body) for topic in topics for post in topic.shown]
         else:
             items = [
-                self._question(topic, request.get("filter") == "withbody")
+                self._question(topic, body)
                 for topic in topics
                 if topic.bumped.timestamp() <= int(request.get("max", 2**40))
                 and request.get("tagged") in (None, *topic.tags)
@@ -58,7 +73,7 @@ class StackExchange(StandIn):
 
     def _question(self, topic, body):
         optional = {
-            "body": body and "<p>It is <b>all</b> black &amp; flat.</p>",
+            "body": body and as_html(topic.text),
             "accepted_answer_id": topic.accepted and topic.accepted.id,
             "closed_date": topic.closed and int(topic.at.timestamp()),
         }
@@ -73,8 +88,8 @@ class StackExchange(StandIn):
             "last_activity_date": int(topic.bumped.timestamp()),
         }
 
-    def _answer(self, topic, post):
-        return {
+    def _answer(self, topic, post, body):
+        return ({"body": as_html(post.text)} if body else {}) | {
             "answer_id": post.id,
             "question_id": topic.id,
             "owner": _owner(post.author),
@@ -95,6 +110,17 @@ class Teams(StackExchange):
         if (request.get("team"), request.headers["X-API-Access-Token"]) != ("acme", TOKEN):
             return error(403, "access_denied", "no access to this team")
         return None
+
+
+def _comment(topic, post, body):
+    return {
+        "comment_id": post.id,
+        "post_id": (post.under or topic).id,
+        "owner": _owner(post.author),
+        "creation_date": int(post.at.timestamp()),
+        "body": escape(post.text) if body else None,
+        "reply_to_user": post.under and _owner(post.under.author),
+    }
 
 
 def _owner(user):

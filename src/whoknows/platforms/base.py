@@ -14,7 +14,7 @@ from whoknows.platforms.categories import Category
 from whoknows.platforms.channels.base import Channel, Contact
 from whoknows.platforms.client import Client
 from whoknows.platforms.settings import SiteSettings
-from whoknows.platforms.threads import Command, Thread
+from whoknows.platforms.threads import Action, Thread
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,10 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    """Part of the list, latest first but for pinned threads. `next` is JSON, or None at the end."""
+    """Part of the list, latest first but for pinned threads. `next` is JSON, or None at the end.
+
+    The list goes on after an empty page that has a `next`.
+    """
 
     entries: list[Entry]
     next: Any = None
@@ -66,7 +69,7 @@ class Host(Protocol):
     def who_knows(self, words: str, asker: str | None = None) -> list[Suggestion]:
         """The few people who know most about some words, of those who are willing to be asked."""
 
-    def obey(self, person: str, command: Command, question: str | None = None) -> str:
+    def obey(self, person: str, action: Action, question: str | None = None) -> str:
         """Carry out a person's own command, and return the sentence that tells them so."""
 
 
@@ -122,6 +125,10 @@ class Site(ABC):
         """What tells this community from others in a workspace."""
         parts = urlsplit(self.settings.url)
         return (parts.netloc + parts.path).lower()
+
+    def goes_by(self, name: str) -> bool:
+        """Whether a workspace that holds the community of this name holds this site."""
+        return name == self.name
 
     def check(self) -> None:  # noqa: B027
         """Raise `WhoknowsError` if a secret that reading needs is missing."""

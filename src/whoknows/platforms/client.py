@@ -6,11 +6,12 @@ import math
 import ssl
 import threading
 import time
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 
@@ -24,6 +25,7 @@ MAX_THROTTLES = 10
 #: GitHub's hourly limit is waited out. Stack Exchange's daily one is not.
 MAX_WAIT = 65 * 60
 MAX_REPLY_BYTES = 64 << 20
+HIDDEN = (403, 404, 410)
 _MAX_REDIRECTS = 5
 _BRIEF_WAIT = 2
 _NOTABLE_WAIT = 15
@@ -43,6 +45,10 @@ class Unavailable(SiteError):
 
 class Unreachable(Unavailable):
     """No connection was made, so the site has seen nothing of the request."""
+
+
+class Overloaded(Unavailable):
+    """The request asks for too much at once. Only a smaller one can succeed."""
 
 
 class InDoubt(WhoknowsError):
@@ -72,10 +78,19 @@ class Response:
     status: int
     headers: httpx.Headers
     body: Any
+    is_json: bool = True
 
     def field(self, name: str) -> Any:
         """A field of the body, if that is an object which has it."""
         return self.body.get(name) if isinstance(self.body, dict) else None
+
+
+class _Request(NamedTuple):
+    method: str
+    path: str
+    params: Mapping[str, Any] | None
+    body: Any
+    headers: Mapping[str, str]
 
 
 def now() -> float:
@@ -98,6 +113,10 @@ class Client:
     interval: float = 0
     #: How long a reply may take, in seconds.
     timeout: float = 30
+    #: The most patient reads with the token in any minute, where others share its allowance.
+    reads_per_minute: int | None = None
+    #: Whether a pause that a write is asked for leaves reading free.
+    writes_have_own_limits = False
 
     def __init__(
         self,
@@ -121,6 +140,7 @@ class Client:
         )
         self._not_before = 0.0
         self._answered = False
+        self._read_at: deque[float] = deque(maxlen=self.reads_per_minute or 0)
 
     def close(self) -> None:
         """Close the connections."""
@@ -137,21 +157,28 @@ class Client:
         body: Any = None,
         *,
         patient: bool = True,
+        anonymous: bool = False,
     ) -> Any:
         """Make a request that changes nothing: a GET, or with a `body` a POST.
 
-        Failures are retried and pauses are waited out, unless `patient` is false.
+        Failures are retried and pauses are waited out, unless `patient` is false. An `anonymous`
+        request goes without the client's headers.
         """
-        method = "GET" if body is None else "POST"
+        method, headers = "GET" if body is None else "POST", {} if anonymous else self.headers
         failures = throttles = 0
         while True:
+            if patient and headers:
+                self._keep_to_budget()
             self._wait(MAX_WAIT if patient else _BRIEF_WAIT, self.stop if patient else None)
             try:
-                return self._attempt(method, path, params, body, throttles)
-            except Throttled:
+                return self._attempt(_Request(method, path, params, body, headers), throttles)
+            except Throttled as error:
+                self.pause(error.seconds)
                 throttles += 1
                 if throttles > MAX_THROTTLES:
                     raise
+            except Overloaded:
+                raise
             except Unavailable as error:
                 # A host that has never answered is more likely a slip of the finger than down.
                 unknown = isinstance(error, Unreachable) and not self._answered
@@ -160,12 +187,25 @@ class Client:
                 sleep(RETRY_WAITS[failures], self.stop)
                 failures += 1
 
+    def find(self, path: str, params: Mapping[str, Any] | None = None, **how: bool) -> Any:
+        """As `read`, but None for what is not there, or not for this token to see."""
+        try:
+            return self.read(path, params, None, **how)
+        except SiteError as error:
+            if error.status not in HIDDEN:
+                raise
+            return None
+
     def write(self, method: str, path: str, body: Any) -> Any:
         """Make a request that changes something, once."""
         self._wait(_BRIEF_WAIT, None)
         try:
-            return self._attempt(method, path, None, body, 0)
-        except Unreachable:
+            return self._attempt(_Request(method, path, None, body, self.headers), 0)
+        except Throttled as error:
+            if not self.writes_have_own_limits:
+                self.pause(error.seconds)
+            raise
+        except (Unreachable, Overloaded):
             raise
         except Unavailable as error:
             raise InDoubt(str(error)) from None
@@ -206,24 +246,27 @@ class Client:
             sleep(seconds, stop or threading.Event())
         raise Stopped
 
-    def _attempt(
-        self, method: str, path: str, params: Mapping[str, Any] | None, body: Any, throttles: int
-    ) -> Any:
-        url = httpx.URL(self.base + path, params={**self.params, **(params or {})} or None)
-        response = self._exchange(method, url, body)
-        for _ in range(_MAX_REDIRECTS if method == "GET" else 0):
+    def _keep_to_budget(self) -> None:
+        if self.reads_per_minute is None:
+            return
+        if len(self._read_at) >= self.reads_per_minute:
+            while (seconds := self._read_at[0] + 60 - now()) > 0 and not self.stop.is_set():
+                sleep(seconds, self.stop)
+        self._read_at.append(now())
+
+    def _attempt(self, request: _Request, throttles: int) -> Any:
+        params = {**self.params, **(request.params or {})}
+        url = httpx.URL(self.base + request.path, params=params or None)
+        response = self._exchange(request, url)
+        for _ in range(_MAX_REDIRECTS if request.method == "GET" else 0):
             if response.status // 100 != 3 or "location" not in response.headers:
                 break
             url = self._follow(url, response.headers["location"])
-            response = self._exchange(method, url, body)
-        try:
-            self.judge(response, throttles)
-        except Throttled as error:
-            self.pause(error.seconds)
-            raise
-        if response.body is None and response.status != 204:
+            response = self._exchange(request, url)
+        self.judge(response, throttles)
+        if not response.is_json and response.status != 204:
             # A maintenance page or a sign-in form, or JSON that was cut off.
-            raise Unavailable(f"{self.host} did not answer {path or '/'} with JSON.", 200)
+            raise Unavailable(f"{self.host} did not answer {request.path or '/'} with JSON.", 200)
         return response.body
 
     def _follow(self, url: httpx.URL, location: str) -> httpx.URL:
@@ -238,12 +281,12 @@ class Client:
             )
         return target
 
-    def _exchange(self, method: str, url: httpx.URL, body: Any) -> Response:
+    def _exchange(self, request: _Request, url: httpx.URL) -> Response:
         self.pause(self.interval)
         content = bytearray()
-        sent: dict[str, Any] = {"data" if isinstance(body, Form) else "json": body}
+        sent: dict[str, Any] = {"data" if isinstance(request.body, Form) else "json": request.body}
         try:
-            with self._http.stream(method, url, headers=self.headers, **sent) as reply:
+            with self._http.stream(request.method, url, headers=request.headers, **sent) as reply:
                 self._answered = True
                 for chunk in reply.iter_bytes():
                     content += chunk
@@ -258,7 +301,7 @@ class Client:
         try:
             return Response(reply.status_code, reply.headers, json.loads(content))
         except (ValueError, RecursionError):
-            return Response(reply.status_code, reply.headers, None)
+            return Response(reply.status_code, reply.headers, None, is_json=False)
 
 
 @cache

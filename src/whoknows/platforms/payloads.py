@@ -47,3 +47,10 @@ def parse(shape: type[Shape], value: Any, where: str) -> Shape:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "the whole"
         raise Unreadable(f"Cannot read {where}: {place}: {first['msg']}.") from None
+
+
+def parse_list(shape: type[Shape], value: Any, where: str) -> list[Shape]:
+    """The same for a list. Servers that are written in Go give null for an empty one."""
+    if not isinstance(value, list | None):
+        raise Unreadable(f"Cannot read {where}: it is not a list.")
+    return [parse(shape, item, where) for item in value or ()]

@@ -1,11 +1,6 @@
 """What a platform's package declares. Its parts are named, so that each is imported when used."""
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
-
-if TYPE_CHECKING:
-    from whoknows.store.importing.source import Source
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +12,7 @@ class Platform:
 
     #: Its `Site`, which `connect` and `sync` read, and which has its own channel and webhook.
     site: str | None = None
-    #: The modules that read its saved files. Each is an `Export`.
+    #: The modules that read its saved files. Each is a `store.importing.source.Export`.
     exports: tuple[str, ...] = ()
     #: A `Channel` that works without a site. `delivery.channels` takes the platform's name for
     #: it, and it is made as `Channel(settings, timeout_seconds)`.
@@ -26,13 +21,3 @@ class Platform:
     settings: str | None = None
     #: The keys of that table without which the channel cannot be used.
     needs: tuple[str, ...] = ()
-
-
-class Export(Protocol):
-    """Reads one layout of saved files."""
-
-    def recognises(self, path: Path) -> bool:
-        """Whether a file or folder has this layout. It must be quick, and never raise."""
-
-    def read(self, path: Path) -> "Source":
-        """The file or folder as a source to import."""

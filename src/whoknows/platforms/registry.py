@@ -6,17 +6,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from whoknows.errors import WhoknowsError
-from whoknows.platforms.platform import Export, Platform
+from whoknows.platforms.platform import Platform
 from whoknows.plugins import installed, load
 
 if TYPE_CHECKING:
     from whoknows.platforms.base import Site
     from whoknows.platforms.channels.base import Channel
     from whoknows.platforms.settings import Section, SiteSettings
+    from whoknows.store.importing.source import Export
 
 BUILT_IN = {
     "discourse": "whoknows.platforms.discourse:PLATFORM",
     "github": "whoknows.platforms.github:PLATFORM",
+    "gitea": "whoknows.platforms.gitea:PLATFORM",
+    "forgejo": "whoknows.platforms.gitea:PLATFORM",
     "stackexchange": "whoknows.platforms.stackexchange:PLATFORM",
     "teams": "whoknows.platforms.stackexchange:TEAMS",
     "apache-answer": "whoknows.platforms.apache_answer:PLATFORM",
@@ -85,7 +88,7 @@ def open_site(settings: "SiteSettings") -> "Site":
     return make(settings)
 
 
-def exports() -> list[Export]:
+def exports() -> list["Export"]:
     """The readers of every platform's saved files."""
     return [import_module(name) for platform in platforms().values() for name in platform.exports]
 

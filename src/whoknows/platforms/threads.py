@@ -1,25 +1,29 @@
 """A thread as any site tells it, and the question, answers, comments and people that it holds."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal, TypeVar
 
-import polars as pl
-
 from whoknows.data.history import History
-from whoknows.data.limits import MAX_BODY_LENGTH
+from whoknows.data.limits import MAX_BODY_LENGTH, MAX_PEOPLE_NAMED
 from whoknows.data.posts import Answer, Comment, Person, Question, Row
-from whoknows.sources.io.markup import html_to_text
+from whoknows.sources.io.markup import mentioned_names, own_text, plain_text
 
 Command = Literal["pass", "snooze", "stop"]
+Action = Literal[Command, "resume"]
 #: How a thread's texts are written. "plain" text is stored as it is. From the others the quotes
 #: are taken out, and an `@handle` in what is left mentions whoever has that handle.
 Markup = Literal["plain", "html", "markdown"]
-#: Finds the ids of stored people by their handles, in lower case.
-LookUp = Callable[[Collection[str]], Mapping[str, str]]
+#: Finds a stored person's id by their handle in lower case.
+LookUp = Callable[[str], str | None]
 _Message = TypeVar("_Message", Answer, Comment)
+
+_MENTIONS_NOBODY = "code, pre, blockquote, aside"
+#: Templates for issues and pull requests leave their instructions in comments.
+_UNSHOWN = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -69,13 +73,23 @@ def posts_of(
     threads: Sequence[Thread],
     skipped: Counter[str],
     bots: Collection[str] = (),
-    look_up: LookUp = lambda handles: {},
+    look_up: LookUp = lambda handle: None,
 ) -> list[Posts]:
     """Every message of each thread, with its own words and its mentions.
 
     `bots` holds handles in lower case, and `skipped` counts what is left out.
     """
-    return [_posts(_as_plain(thread), skipped, bots) for thread in threads]
+    handles = {
+        person.handle.lower(): person.id
+        for thread in threads
+        for person in _people(thread)
+        if person.handle
+    }
+
+    def id_of(handle: str) -> str | None:
+        return handles.get(handle.lower()) or look_up(handle.lower())
+
+    return [_posts(_as_plain(thread, id_of), skipped, bots) for thread in threads]
 
 
 def history_of(threads: Iterable[Posts]) -> History:
@@ -83,13 +97,29 @@ def history_of(threads: Iterable[Posts]) -> History:
     return History.from_records(record for posts in threads for record in posts)
 
 
-def _as_plain(thread: Thread) -> Thread:
-    if thread.markup != "html":
+def _as_plain(thread: Thread, id_of: LookUp) -> Thread:
+    if thread.markup == "plain":
         return thread
-    marked = pl.Series([thread.text, *(reply.text for reply in thread.replies)], dtype=pl.String)
-    first, *rest = html_to_text(marked)
-    replies = [replace(reply, text=text) for reply, text in zip(thread.replies, rest, strict=True)]
-    return replace(thread, text=first, replies=replies, markup="plain")
+    html = thread.markup == "html"
+
+    def mentions(known: tuple[str, ...], text: str | None) -> tuple[str, ...]:
+        if text is None or "@" not in text:
+            return known
+        own = plain_text(text, without=_MENTIONS_NOBODY) if html else _own_words(text, html)
+        return (*known, *filter(None, map(id_of, mentioned_names(own))))[:MAX_PEOPLE_NAMED]
+
+    question = replace(thread.question, mentions=mentions(thread.question.mentions, thread.text))
+    replies = [
+        replace(one, text=_own_words(one.text, html), mentions=mentions(one.mentions, one.text))
+        for one in thread.replies
+    ]
+    text = plain_text(thread.text and _UNSHOWN.sub("", thread.text))
+    return replace(thread, question=question, text=text, replies=replies, markup="plain")
+
+
+def _own_words(text: str | None, html: bool) -> str | None:
+    # Markdown may hold HTML too, which must go before its quoted lines can be told.
+    return own_text(text if html else plain_text(text and _UNSHOWN.sub("", text)), html)
 
 
 def _posts(thread: Thread, skipped: Counter[str], bots: Collection[str]) -> Posts:

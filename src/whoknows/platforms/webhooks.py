@@ -8,13 +8,19 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from whoknows.errors import WhoknowsError
-from whoknows.platforms.registry import site_type
+from whoknows.platforms.registry import platforms, site_type
 from whoknows.platforms.settings import SECRET_VARIABLE, SiteSettings, secret
 from whoknows.platforms.sync.cursor import Cursor
 
 
 class Unsigned(WhoknowsError):
     """An event that cannot be shown to come from the site."""
+
+
+def takes_webhooks(site: SiteSettings, kind: str) -> bool:
+    """Whether a site's events may be posted under this name. Two names can share one platform."""
+    same = platforms().get(kind) is platforms()[site.kind]
+    return same and site_type(site.kind).signature_header is not None
 
 
 def receive(cursor: Cursor, site: SiteSettings, headers: Mapping[str, str], body: bytes) -> bool:

@@ -3,9 +3,8 @@
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
-from whoknows.platforms.registry import site_type
 from whoknows.platforms.sync.cursor import Cursor
-from whoknows.platforms.webhooks import Unsigned, receive
+from whoknows.platforms.webhooks import Unsigned, receive, takes_webhooks
 
 router = APIRouter(tags=["webhooks"])
 
@@ -22,7 +21,7 @@ async def site_event(kind: str, request: Request) -> dict[str, bool]:
     """Take a signed event. `queued` says whether it names a thread, which is then fetched."""
     service = request.app.state.service
     site = service.settings.site
-    if site is None or site.kind != kind or not site_type(kind).signature_header:
+    if site is None or not takes_webhooks(site, kind):
         raise HTTPException(404, "This workspace takes no webhooks from that kind of site.")
     body = await request.body()
     try:

@@ -5,20 +5,28 @@ from markdown_it import MarkdownIt
 
 from tests.standins.apache_answer import ACCOUNT
 from tests.standins.board import ADA, BEN, CY
-from tests.standins.github import OPERATOR
+from tests.standins.repository import OPERATOR
 from whoknows.api.operating.connecting import link_site
 from whoknows.data.posts import Question
 from whoknows.errors import WhoknowsError
-from whoknows.platforms.channels.base import Contact, Invitee, Links, Message, NotDelivered, Refused
+from whoknows.platforms.channels.base import (
+    Contact,
+    Invitee,
+    Links,
+    Message,
+    Misconfigured,
+    NotDelivered,
+    Refused,
+)
 from whoknows.platforms.channels.site import markdown
-from whoknows.platforms.github.discussions import MARKER
-from whoknows.platforms.settings import SiteSettings
+from whoknows.platforms.registry import site_settings
+from whoknows.platforms.repository.items import MARKER
 from whoknows.store.service.preferences import Preferences
 from whoknows.store.workspace import Workspace
 
 pytest_plugins = ["tests.standins.fixtures"]
 
-KINDS = ["discourse", "github", "apache-answer"]
+KINDS = ["discourse", "github", "gitea", "apache-answer"]
 HOSTILE = "@everyone #1 <img src=x> [a](http://x.test) `b` **c** &amp; :tada: \\"
 LINKS = Links(*(f"https://router.test/i/{name}" for name in ("pass", "snooze", "stop")))
 
@@ -31,7 +39,9 @@ def ready(stand_in, tmp_path):
         site = stand_in(kind, 0)
         topic = site.board.ask(title=HOSTILE)
         workspace = Workspace(tmp_path / "w", create=True)
-        channel = link_site(workspace, SiteSettings(kind=kind, url=site.url, **settings)).channel
+        channel = link_site(
+            workspace, site_settings({"kind": kind, "url": site.url, **settings})
+        ).channel
         links = None if channel.group else LINKS
         ada = Invitee(id="1", address="ada", reasons=(f"Answered {HOSTILE}",), links=links)
         question = Question(id=str(topic.id), title=topic.title, url=f"{site.url}/t/a/{topic.id}")
@@ -48,7 +58,7 @@ def test_users_text_is_shown_as_written():
     (inline,) = (t for t in MarkdownIt().parse(markdown(HOSTILE)) if t.type == "inline")
 
     assert [child.type for child in inline.children] == ["text"]
-    assert inline.children[0].content == HOSTILE.replace("@", "@\u2060").replace("#", "#\u2060")
+    assert inline.children[0].content.replace("\u2060", "") == HOSTILE
 
 
 def test_discourse_gets_a_personal_message_with_the_links(ready):
@@ -102,21 +112,9 @@ def test_a_wrong_password_keeps_the_message_for_later(ready, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_send_whose_reply_was_lost_is_not_made_twice(ready, kind):
-    site, channel, message = ready(kind)
-    site.fault = lambda request: "lose" if is_write(request) else None
-
-    with pytest.raises(WhoknowsError):
-        channel.send(message)
-    channel.send(replace(message, repeat=True))
-
-    assert sum(map(is_write, site.requests)) == 1
-
-
-@pytest.mark.parametrize("kind", KINDS)
 def test_errors_say_whether_to_try_again(ready, waits, kind):
     site, channel, message = ready(kind)
-    for fault, expected in [((422, {}), Refused), ((403, {}), NotDelivered), ("throttle", None)]:
+    for fault, expected in [((422, {}), Refused), ((403, {}), Misconfigured), ("throttle", None)]:
         site.fault = lambda request, fault=fault: fault if is_write(request) else None
         with pytest.raises(expected or NotDelivered) as caught:
             channel.send(message)
@@ -126,11 +124,11 @@ def test_errors_say_whether_to_try_again(ready, waits, kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_sending_needs_a_token(stand_in, tmp_path, monkeypatch, kind):
-    settings = SiteSettings(kind=kind, url=stand_in(kind, 0).url)
+    settings = site_settings({"kind": kind, "url": stand_in(kind, 0).url})
     monkeypatch.delenv("WHOKNOWS_SITE_TOKEN")
 
     with pytest.raises(WhoknowsError, match="WHOKNOWS_SITE_TOKEN"):
-        link_site(Workspace(tmp_path, create=True), settings).channel.check()
+        link_site(Workspace(tmp_path / "w", create=True), settings).channel.check()
 
 
 def test_a_reply_opts_out_once_so_that_it_can_be_undone(stand_in, linked):

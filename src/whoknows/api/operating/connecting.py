@@ -86,6 +86,8 @@ def connect(
         site.check()
         if site.client.token and site.client.base.startswith("http:"):
             notice(f"{site.client.host} is reached by plain HTTP, so the token is not encrypted.")
+        settings = site_settings(site.discover() | settings.model_dump(exclude_unset=True))
+    with open_site(settings) as site:
         categories = site.categories()
         site.listing(None, datetime.now(UTC))
         store = Workspace(workspace, create=True)

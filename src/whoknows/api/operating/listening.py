@@ -8,7 +8,7 @@ from whoknows.dispatch.delivery.responses import respond
 from whoknows.platforms.base import Suggestion
 from whoknows.platforms.sync.cursor import Cursor
 from whoknows.platforms.sync.polling import Poller
-from whoknows.platforms.threads import Command, Reply
+from whoknows.platforms.threads import Action, Reply
 from whoknows.store.service.ledger import wall_clock
 from whoknows.store.workspace import Workspace
 
@@ -38,8 +38,8 @@ class ServiceHost:
             for one in routing.people
         ]
 
-    def obey(self, person: str, command: Command, question: str | None = None) -> str:
-        return respond(self._database, person, command, question, wall_clock())
+    def obey(self, person: str, action: Action, question: str | None = None) -> str:
+        return respond(self._database, person, action, question, wall_clock())
 
 
 def obey_reply(workspace: Workspace, question: str, reply: Reply) -> None:

@@ -35,6 +35,14 @@ def connect(
     channels: Annotated[
         str | None, typer.Option(metavar="A,B", help="The help channels of a chat.")
     ] = None,
+    read: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="Of a repository: discussions, issues or pulls."),
+    ] = None,
+    invite: Annotated[
+        str | None,
+        typer.Option(metavar="HOW", help="How the site asks people, where it has several ways."),
+    ] = None,
     username: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="The account to act as, where a site needs one."),
@@ -61,6 +69,8 @@ def connect(
         since=since,
         workspace=workspace,
         channels=None if channels is None else comma_list(channels),
+        read=None if read is None else comma_list(read),
+        invite=invite,
     )
     _show(synced, as_json)
     if as_json:

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from whoknows.errors import WhoknowsError
-from whoknows.platforms.channels.base import Message
+from whoknows.platforms.channels.base import Message, Refused
 from whoknows.platforms.channels.site import SiteChannel
 from whoknows.platforms.settings import PASSWORD_VARIABLE, TOKEN_VARIABLE
 
@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 
 
 class ApacheAnswerChannel(SiteChannel):
-    """Adds people to a question's invited list. The site words the notification itself."""
+    """Adds a person to a question's invited list. The site words the notification itself."""
 
-    group = True
+    needs_links = False
 
     def __init__(self, site: "ApacheAnswer") -> None:
         self._site = site
@@ -28,7 +28,10 @@ class ApacheAnswerChannel(SiteChannel):
 
     def deliver(self, message: Message) -> None:
         """The site's call replaces the list, so those already on it are sent again."""
-        question = str(message.question.id)
-        invited = self._site.invited(question)
-        if new := [person.address for person in message.people if person.address not in invited]:
-            self._site.set_invited(question, invited + new)
+        question, username = str(message.question.id), message.people[0].address
+        if username in (invited := self._site.invited(question)):
+            return
+        self._site.set_invited(question, [*invited, username])
+        # The site drops a name that it does not know, and still answers 200.
+        if username not in self._site.invited(question):
+            raise Refused("The site knows nobody by that username.")

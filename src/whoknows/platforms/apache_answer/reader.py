@@ -12,8 +12,9 @@ from urllib.parse import SplitResult
 from whoknows.data.posts import Person, Question
 from whoknows.platforms.apache_answer.channel import ApacheAnswerChannel
 from whoknows.platforms.base import Entry, Page, Site
+from whoknows.platforms.channels.base import Contact
 from whoknows.platforms.client import Client, Response, SiteError
-from whoknows.platforms.payloads import Payload, Time, parse
+from whoknows.platforms.payloads import Payload, Shape, Time, field_at, parse, parse_list
 from whoknows.platforms.settings import PASSWORD_VARIABLE, TOKEN_VARIABLE, SiteSettings, secret
 from whoknows.platforms.threads import Reply, Thread
 
@@ -76,6 +77,33 @@ class _Answer(Payload):
     status: int = _AVAILABLE
 
 
+class _Comment(Payload):
+    comment_id: str
+    created_at: Time
+    parsed_text: str | None = None
+    user_id: str | None = None
+    username: str | None = None
+    user_display_name: str | None = None
+    user_status: str | None = None
+    reply_user_id: str | None = None
+
+    def reply(self) -> Reply:
+        author = _User(
+            id=self.user_id,
+            username=self.username,
+            display_name=self.user_display_name,
+            status=self.user_status,
+        )
+        return Reply(
+            id=self.comment_id,
+            author=author.person(),
+            created_at=self.created_at,
+            text=self.parsed_text,
+            mentions=(self.reply_user_id,) if self.reply_user_id not in (None, "", "0") else (),
+            comment=True,
+        )
+
+
 class _Paged(Payload):
     count: int
     list: Sequence[Any] | None = None
@@ -132,7 +160,7 @@ class ApacheAnswer(Site):
         listed = [parse(_Listed, item, "the list of questions") for item in paged.list or ()]
         entries = [Entry(item.id, item.created_at, item.model_dump()) for item in listed]
         seen += len(entries)
-        return Page(entries, (number + 1, seen) if seen < paged.count else None)
+        return Page(entries, (number + 1, seen) if entries and seen < paged.count else None)
 
     def threads(self, ids: Sequence[str], skipped: Counter[str]) -> dict[str, Thread]:
         """Questions with their answers, without what only moderators see."""
@@ -159,15 +187,31 @@ class ApacheAnswer(Site):
                 closed=info.status == _CLOSED,
             )
             replies = self._replies(key, skipped) if info.answer_count != 0 else []
+            for post in [key, *(answer.id for answer in replies)]:
+                replies += self._comments(post)
             asker = info.user_info.person() if info.user_info else None
             threads[key] = Thread(question, asker, replies, info.html, "html")
         return threads
 
+    def is_member(self, person: Contact) -> bool:
+        """Where one must sign in, whether the account is still in good standing."""
+        site = self._get("/siteinfo", {}, patient=False)
+        if not any(field_at(site, part, "login_required") for part in ("login", "site_security")):
+            return True
+        try:
+            found = self._get("/personal/user/info", {"username": person.handle}, patient=False)
+        except SiteError as error:
+            if error.status not in (400, 404):
+                raise
+            return False
+        user = parse(_User, found, "a profile")
+        return user.id == person.id and user.status == "normal"
+
     def invited(self, question: str) -> list[str]:
         """The usernames of those who are invited to a question."""
         users = self._get("/question/invite", {"id": question}, patient=False)
-        names = (parse(_User, user, "the invited people").username for user in users or ())
-        return [name for name in names if name]
+        listed = parse_list(_User, users, "the invited people")
+        return [user.username for user in listed if user.username]
 
     def set_invited(self, question: str, usernames: Sequence[str]) -> None:
         """Replace the list of invited people. The site notifies those who are new on it."""
@@ -175,14 +219,8 @@ class ApacheAnswer(Site):
         self._signed_in(lambda: self.client.write("PUT", "/question/invite", body))
 
     def _replies(self, key: str, skipped: Counter[str]) -> list[Reply]:
-        answers: dict[str, _Answer] = {}
-        for number in count(1):
-            paged = self._page("/answer/page", {"question_id": key, "order": "created"}, number)
-            found = [parse(_Answer, item, f"the answers to {key}") for item in paged.list or ()]
-            before = len(answers)
-            answers |= {answer.id: answer for answer in found}
-            if len(answers) == before or len(answers) >= paged.count:
-                break
+        pages = self._all("/answer/page", {"question_id": key, "order": "created"}, _Answer)
+        answers = {answer.id: answer for answer in pages}
         shown = [answer for answer in answers.values() if answer.status == _AVAILABLE]
         skipped["hidden or deleted reply"] += len(answers) - len(shown)
         return [
@@ -196,6 +234,24 @@ class ApacheAnswer(Site):
             )
             for answer in shown
         ]
+
+    def _comments(self, post: str) -> list[Reply]:
+        try:
+            found = self._all("/comment/page", {"object_id": post}, _Comment)
+        except SiteError as error:
+            if error.status != 404:
+                raise
+            return []  # The post has gone in the meantime.
+        return list({comment.comment_id: comment.reply() for comment in found}.values())
+
+    def _all(self, path: str, params: dict[str, Any], shape: type[Shape]) -> list[Shape]:
+        items: list[Shape] = []
+        for number in count(1):
+            paged = self._page(path, params, number)
+            items += (parse(shape, item, f"the reply to {path}") for item in paged.list or ())
+            if not paged.list or len(items) >= paged.count:
+                break
+        return items
 
     def _page(self, path: str, params: dict[str, Any], number: int) -> _Paged:
         data = self._get(path, params | {"page": number, "page_size": _PAGE_SIZE})

@@ -16,16 +16,17 @@ from whoknows.platforms.channels.base import (
 from whoknows.platforms.client import SiteError, Throttled
 
 _HANDLE = re.compile(r"\w[\w.-]*")
-# Dots and colons make links and emoji only inside a word. Left alone elsewhere, they keep the
-# plain-text copies that sites send by e-mail readable.
 _MARKUP = re.compile(r"[\\`*_\[\]<>&#@~|$]|[.:](?=\S)")
+# Sites look for mentions, references (#1, !1, GH-1, a commit's hash), emoji and addresses after
+# they have undone the escapes, so each of these is also split by a character that does not show.
+_LINKED = re.compile(r"[@#]|[.:!](?=\S)|\bGH-|[0-9a-f]{6}(?=[0-9a-f])", re.I)
 _WORD_JOINER = "\u2060"
 
 
 def markdown(text: str) -> str:
     """One line of users' text as Markdown that shows it, and links to or mentions nothing."""
-    # Both sites look for mentions and references after they have undone the escapes.
-    return _MARKUP.sub(lambda m: f"\\{m[0]}{_WORD_JOINER * (m[0] in '@#')}", text)
+    split = _LINKED.sub(rf"\g<0>{_WORD_JOINER}", text)
+    return _MARKUP.sub(r"\\\g<0>", split)
 
 
 @contextmanager

@@ -1,19 +1,25 @@
 """What whoknows may read on a forum, and who may read each restricted part of it."""
 
+from itertools import count
 from urllib.parse import quote
 
 from whoknows.errors import WhoknowsError
 from whoknows.platforms import client
 from whoknows.platforms.categories import Category, named
-from whoknows.platforms.client import Client, SiteError
-from whoknows.platforms.discourse.topics import INBOX, WHISPERS, CategoryList, ListedCategory, Topic
-from whoknows.platforms.payloads import Payload, parse
+from whoknows.platforms.client import HIDDEN, Client, SiteError
+from whoknows.platforms.discourse.topics import (
+    EVERYONE,
+    INBOX,
+    WHISPERS,
+    CategoryList,
+    ListedCategory,
+    Topic,
+)
+from whoknows.platforms.payloads import Payload, field_at, parse
 
-HIDDEN = (403, 404, 410)
 #: A category can become restricted at any time, so what is known of them is soon asked again.
 _FRESH_SECONDS = 60
 _MEMBERS_AT_ONCE = 1000
-_EVERYONE = 0
 
 
 class _Permission(Payload):
@@ -29,12 +35,12 @@ class _Shown(Payload):
     category: _Detailed
 
 
-class User(Payload):
+class _Member(Payload):
     id: str
 
 
 class _Members(Payload):
-    members: list[User]
+    members: list[_Member]
 
 
 class Access:
@@ -55,18 +61,13 @@ class Access:
         self._unlisted: dict[int, Category] = {}
         self._named: set[str] = set()
         self._fresh_until = 0.0
+        #: How many topics the readable categories hold, if the forum lists them all and says.
+        self.topic_count: int | None = None
 
     def refresh(self) -> list[Category]:
         """Ask for the categories, and return those that may be read."""
-        try:
-            listed = self._forum.read("/site.json")
-        except SiteError as error:
-            if error.status not in HIDDEN:
-                raise
-            # A key with granular scopes may list categories, but not read the site's settings.
-            reply = self._forum.read("/categories.json", {"include_subcategories": True})
-            listed = reply.get("category_list") if isinstance(reply, dict) else None
-        self._listed = dict(parse(CategoryList, listed, "the forum's categories").by_id())
+        listed, complete = self._ask()
+        self._listed = dict(listed)
         self._index()
         for name in filter(str.isdecimal, self._names):
             self._look_up(int(name))
@@ -75,7 +76,37 @@ class Access:
             c.id for c in [*named(shown, self._names, "private"), *self.inboxes.values()]
         }
         self._fresh_until = client.now() + _FRESH_SECONDS
-        return list(filter(self.permits, shown))
+        readable = list(filter(self.permits, shown))
+        counts = [listed[int(c.id)].topic_count for c in readable if complete and c.id.isdecimal()]
+        self.topic_count = sum(filter(None, counts)) if counts and None not in counts else None
+        return readable
+
+    def _ask(self) -> tuple[dict[int, ListedCategory], bool]:
+        """The categories by id, and whether those are all."""
+        where, site = "the forum's categories", self._forum.find("/site.json")
+        # A key with granular scopes cannot read that, and a large forum leaves them out of it.
+        if field_at(site, "categories") is not None and not field_at(site, "lazy_load_categories"):
+            return parse(CategoryList, site, where).by_id(), True
+        listed: dict[int, ListedCategory] = {}
+        for page in count(1):
+            reply = self._forum.read(
+                "/categories.json", {"include_subcategories": True, "page": page}
+            )
+            found = parse(CategoryList, field_at(reply, "category_list"), where).by_id()
+            if found.keys() <= listed.keys():
+                break
+            listed |= found
+        # These pages may hold only the first few subcategories of each.
+        return listed, False
+
+    def describes_category(self, topic: int, category: int | None) -> bool:
+        """Whether a topic is the one that describes its category."""
+        listed = self._listed.get(category or 0)
+        return listed is not None and (listed.topic_url or "").endswith(f"/{topic}")
+
+    def readable(self) -> list[Category]:
+        """The categories that are known so far and may be read."""
+        return list(filter(self.permits, self._categories.values()))
 
     def unlisted(self) -> list[Category]:
         """Readable categories that a topic led to. A large forum lists only some of its own."""
@@ -114,7 +145,7 @@ class Access:
                         f"The forum does not show who may read {category.name}: use an admin's "
                         f'key, or list them as "{visibility}" in policy.audiences.'
                     )
-                groups = [g for g in category.group_permissions if g.group_id != _EVERYONE]
+                groups = [g for g in category.group_permissions if g.group_id != EVERYONE]
                 allowed.append({member for g in groups for member in self._members(g.group_name)})
             above = category.parent_category_id
         return set.intersection(*allowed) if allowed else set()

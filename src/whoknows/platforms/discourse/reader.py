@@ -5,74 +5,40 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any
-from urllib.parse import SplitResult, quote
+from urllib.parse import SplitResult
 
 from whoknows.data.posts import Question
-from whoknows.platforms.base import Entry, News, Page, Site
+from whoknows.platforms.base import News, Page, Site
 from whoknows.platforms.categories import Category
-from whoknows.platforms.client import Client, SiteError
-from whoknows.platforms.discourse.access import HIDDEN, Access, User
+from whoknows.platforms.channels.base import Channel, Contact
+from whoknows.platforms.discourse.access import Access
+from whoknows.platforms.discourse.account import Account, ForumClient
 from whoknows.platforms.discourse.channel import DiscourseChannel
-from whoknows.platforms.discourse.topics import INBOX, Stream, Tag, Topic, thread_of
-from whoknows.platforms.payloads import Payload, Time, field_at, number_at, parse
-from whoknows.platforms.settings import TOKEN_VARIABLE, SiteSettings, secret
+from whoknows.platforms.discourse.lists import LATEST, Lists
+from whoknows.platforms.discourse.topics import INBOX, Post, Stream, Topic, thread_of
+from whoknows.platforms.payloads import field_at, number_at, parse
+from whoknows.platforms.settings import SiteSettings
 from whoknows.platforms.threads import Thread
 
 _POSTS_AT_ONCE = 20
 #: Where the address of a page leaves that of its forum, which may itself be in a folder.
-_PAGE = re.compile(r"/(t|c|u|tag|tags|latest|top|new|categories)(\.json)?(/.*)?$")
-
-
-class _Listed(Payload):
-    id: int
-    created_at: Time
-    bumped_at: Time | None = None
-    last_posted_at: Time | None = None
-    category_id: int | None = None
-    title: str | None = None
-    tags: list[Tag | str] | None = None
-    posts_count: int | None = None
-    highest_post_number: int | None = None
-    like_count: int | None = None
-    has_accepted_answer: bool | None = None
-    visible: bool | None = None
-    closed: bool | None = None
-    archived: bool | None = None
-
-
-class _TopicList(Payload):
-    topics: list[_Listed]
-    more_topics_url: str | None = None
-
-
-class _Latest(Payload):
-    topic_list: _TopicList
-
-
-class _Posts(Payload):
-    post_stream: Stream
-
-
-class _Profile(Payload):
-    user: User
+_PAGE = re.compile(
+    r"/(t|c|u|g|p|tags?|latest|top|hot|new|unread|unseen|read|posted|bookmarks|filter|categories"
+    r"|search|about|faq|guidelines|tos|privacy|groups|users|badges|login|signup|my|admin|review"
+    r"|chat|invites|session|new-topic|new-message)(\.json|\.rss)?(/.*)?$"
+)
 
 
 class Forum(Site):
-    """A forum. A public one can be read without a key."""
+    """A forum. What anyone may read is read without the key, if there is one at all."""
 
     signature_header = "x-discourse-event-signature"
 
     def __init__(self, settings: SiteSettings) -> None:
-        token = secret(TOKEN_VARIABLE)
-        headers = {"Api-Key": token, "Api-Username": settings.username} if token else {}
-        super().__init__(settings, Client(settings.api_url or settings.url, headers, token=token))
+        super().__init__(settings, ForumClient(settings))
+        self._account = Account(self.client, settings.username)
         self._access = Access(self.client, settings.private)
-        inboxes = f"/topics/private-messages-group/{quote(settings.username, safe='')}"
-        self._lists = ["/latest.json"] + [
-            f"{inboxes}/{quote(group, safe='')}{part}.json"
-            for group in self._access.inboxes
-            for part in ("", "/archive")
-        ]
+        self._lists = Lists(self.client, self._access, settings.username)
 
     @classmethod
     def locate(cls, page: SplitResult) -> dict[str, Any]:
@@ -81,7 +47,7 @@ class Forum(Site):
     @classmethod
     def runs_at(cls, url: str, ask: Callable[[str], dict[str, Any]]) -> bool:
         # A forum that is only for members answers with `errors` and an `error_type`.
-        return not {"topic_list", "errors", "error_type"}.isdisjoint(ask(f"{url}/latest.json"))
+        return not {"topic_list", "error_type"}.isdisjoint(ask(url + LATEST))
 
     @classmethod
     def news_in(cls, event: Any, settings: SiteSettings) -> News | None:
@@ -94,8 +60,8 @@ class Forum(Site):
         # With no inbox named, a personal message matters only if it used to be a topic.
         return News(topic, archetype == "private_message" and not inboxes) if topic else None
 
-    def channel(self) -> DiscourseChannel:
-        return DiscourseChannel(self)
+    def channel(self) -> Channel:
+        return DiscourseChannel(self.client, self._account)
 
     def categories(self) -> list[Category]:
         """The public categories, and the restricted ones that the settings name."""
@@ -106,20 +72,7 @@ class Forum(Site):
         return self._access.unlisted()
 
     def listing(self, page: Any, since: datetime | None = None) -> Page:
-        """A page of `/latest`, which never holds personal messages, or of a named inbox."""
-        path, number = page if page and page[0] in self._lists else (self._lists[0], 0)
-        place = self._lists.index(path)
-        reply = self.client.read(path, {"page": number, "per_page": 100})
-        listed = parse(_Latest, reply, "the forum's list of topics").topic_list
-        entries = []
-        for topic in listed.topics:
-            category = self._access.category(topic.category_id)
-            at = topic.bumped_at or topic.last_posted_at or topic.created_at
-            seen_as = category and (category.name, category.visibility), self._access.whispers
-            withheld = place == 0 and not self._access.permits(category)
-            entries.append(Entry(str(topic.id), at, (topic.model_dump(), seen_as), withheld))
-        following = next(((later, 0) for later in self._lists[place + 1 :]), None)
-        return Page(entries, (path, number + 1) if listed.more_topics_url else None, following)
+        return self._lists.page(page, since, anonymous=self._views()[-1])
 
     def threads(self, ids: Sequence[str], skipped: Counter[str]) -> dict[str, Thread]:
         """Topics with all of their posts."""
@@ -130,47 +83,58 @@ class Forum(Site):
         """The members of the groups that may read the question."""
         return self._access.audience(question.visibility)
 
-    def user_id(self, username: str) -> str:
-        """The id of whoever has this username now."""
-        reply = self.client.read(f"/u/{quote(username, safe='')}.json", patient=False)
-        return parse(_Profile, reply, "a profile").user.id
+    def is_member(self, person: Contact) -> bool:
+        """Where one must sign in, whether the account is still there and is not suspended."""
+        if not self._account.members_only(patient=False):
+            return True
+        found = self._account.profile(person.handle) if person.handle else None
+        return bool(found and found.id == person.id and found.active and not found.suspended_till)
 
-    def has_message(self, key: str) -> bool:
-        """Whether the personal message with this key exists."""
-        try:
-            self.client.read(f"/t/external_id/{key}.json", patient=False)
-        except SiteError as error:
-            if error.status != 404:
-                raise
-            return False
-        return True
-
-    def send_message(self, key: str, username: str, title: str, text: str) -> None:
-        """Send a personal message in Markdown. The forum takes each key only once."""
-        envelope = {"archetype": "private_message", "target_recipients": username}
-        content = {"external_id": key, "title": title, "raw": text}
-        self.client.write("POST", "/posts.json", envelope | content)
+    def _views(self) -> tuple[bool, ...]:
+        """The ways to ask for a topic, in order: True without the key, and False with it."""
+        if not self.client.token:
+            return (True,)
+        if self._access.whispers or self._account.members_only():
+            return (False,)
+        return (True, False) if self.settings.private else (True,)
 
     def _thread(self, key: str, skipped: Counter[str]) -> Thread | None:
-        try:
-            topic = parse(Topic, self.client.read(f"/t/{key}.json"), f"topic {key}")
-        except SiteError as error:
-            if error.status not in HIDDEN:
-                raise
+        for anonymous in self._views():
+            if (found := self.client.find(f"/t/{key}.json", anonymous=anonymous)) is not None:
+                break
+        else:
             # A revoked key or a broken proxy looks the same, and must not erase the history.
-            self.listing(None)
+            self.client.read(LATEST, {"page": 0, "per_page": 1}, anonymous=anonymous)
             return None
-        if str(topic.id) != key:
+        if str((topic := parse(Topic, found, f"topic {key}")).id) != key:
             return None
         category = self._access.category_of(topic)
         if not self._access.permits(category):
             skipped["personal message" if topic.is_message else "restricted thread"] += 1
             return None
-        missing = topic.missing()
-        for start in range(0, len(missing), _POSTS_AT_ONCE):
-            wanted = {"post_ids[]": missing[start : start + _POSTS_AT_ONCE]}
-            more = parse(_Posts, self.client.read(f"/t/{key}/posts.json", wanted), f"topic {key}")
-            topic.post_stream.posts.extend(more.post_stream.posts)
+        self._complete(topic, anonymous)
         return thread_of(
-            topic, category, skipped, self.settings.url, whispers=self._access.whispers
+            topic,
+            category,
+            skipped,
+            self.settings.url,
+            whispers=self._access.whispers,
+            shows=lambda tag: anonymous or self._account.shows(tag),
         )
+
+    def _complete(self, topic: Topic, anonymous: bool) -> None:
+        """Add the posts that did not come with the topic."""
+
+        def ask(wanted: dict[str, Any]) -> list[Post]:
+            reply = self.client.read(f"/t/{topic.id}/posts.json", wanted, anonymous=anonymous)
+            return parse(Stream, field_at(reply, "post_stream"), f"topic {topic.id}").posts
+
+        posts, missing = topic.post_stream.posts, topic.missing()
+        for start in range(0, len(missing), _POSTS_AT_ONCE):
+            posts += ask({"post_ids[]": missing[start : start + _POSTS_AT_ONCE]})
+        while topic.post_stream.is_mega and posts:
+            last = max(post.post_number for post in posts[-_POSTS_AT_ONCE:])
+            later = ask({"post_number": last, "asc": True})
+            if not (later := [post for post in later if post.post_number > last]):
+                break
+            posts += later

@@ -1,7 +1,7 @@
 """Discourse's topics and categories, as its API and saved files both hold them."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pydantic import Field
@@ -11,8 +11,11 @@ from whoknows.platforms.categories import Category
 from whoknows.platforms.payloads import Payload, Time
 from whoknows.platforms.threads import Reply, Thread
 
-REGULAR, WHISPER = 1, 4
+#: Kinds of post. The second is an ordinary reply that is shown in the staff's colour.
+REGULAR, OFFICIAL, WHISPER = 1, 2, 4
 _LIKE = 2
+#: The id of the group that holds everyone.
+EVERYONE = 0
 #: In the `private` setting: staff's whispers, and the prefix of a group's inbox.
 WHISPERS, INBOX = "whispers", "inbox:"
 
@@ -31,6 +34,7 @@ class Post(Payload):
     username: str | None = None
     name: str | None = None
     cooked: str | None = None
+    action_code: str | None = None
     hidden: bool | None = None
     user_deleted: bool | None = None
     deleted_at: str | None = None
@@ -56,13 +60,45 @@ class Post(Payload):
         return bool(self.hidden or self.user_deleted or self.deleted_at)
 
 
+class LoosePost(Post):
+    """A post as `/posts.json` gives it, apart from its topic."""
+
+    topic_id: int
+    topic_title: str | None = None
+    topic_slug: str | None = None
+    topic_archetype: str = "regular"
+    topic_accepted_answer: bool | None = None
+    category_id: int | None = None
+    updated_at: Time | None = None
+
+
 class Stream(Payload):
     posts: list[Post]
     stream: list[int] = Field(default_factory=list)
+    #: A topic of 10,000 posts or more has this, and no `stream`.
+    is_mega: bool = Field(default=False, alias="isMegaTopic")
 
 
 class Tag(Payload):
     name: str
+
+
+class TagGroup(Payload):
+    tag_names: tuple[str, ...] = ()
+    tags: tuple[Tag, ...] = ()
+    permissions: dict[str, int] = Field(default_factory=dict)
+
+
+class TagGroups(Payload):
+    tag_groups: list[TagGroup]
+
+    def hidden(self) -> set[str]:
+        """The tags that not everyone sees, in lower case."""
+        groups = [
+            g for g in self.tag_groups if g.permissions and str(EVERYONE) not in g.permissions
+        ]
+        names = (name for g in groups for name in (*g.tag_names, *(tag.name for tag in g.tags)))
+        return set(map(str.lower, names))
 
 
 class Solution(Payload):
@@ -110,6 +146,8 @@ class ListedCategory(Payload):
     slug: str | None = None
     read_restricted: bool = False
     parent_category_id: int | None = None
+    topic_count: int | None = None
+    topic_url: str | None = None  #: of the topic that describes it, which is not counted
     custom_fields: dict[str, Any] | None = None
     subcategory_list: list["ListedCategory"] = Field(default_factory=list)
 
@@ -154,34 +192,47 @@ def thread_of(
     site_url: str | None = None,
     *,
     whispers: bool = False,
+    shows: Callable[[str], bool] = lambda tag: True,
 ) -> Thread | None:
-    """A topic as a thread, or None if readers of its category would not come across it."""
-    posts = {post.post_number: post for post in topic.post_stream.posts}
-    first = posts.pop(1, None)
+    """A topic as a thread, or None if readers of its category would not come across it.
+
+    `shows` says whether ordinary members see a tag.
+    """
+    first = next((post for post in topic.post_stream.posts[::-1] if post.post_number == 1), None)
     if reason := _why_left_out(topic, first, category):
         skipped[reason] += 1
         return None
     assert first is not None
-    solution = topic.accepted_answer.post_number if topic.accepted_answer else None
-    replies = []
-    for post in posts.values():
-        if post.post_type != REGULAR and not (whispers and post.post_type == WHISPER):
-            skipped["whisper" if post.post_type == WHISPER else "moderator's action"] += 1
-        elif post.removed:
-            skipped["hidden or deleted reply"] += 1
-        else:
-            replies.append(_reply(post, solution))
+    tags = (tag if isinstance(tag, str) else tag.name for tag in topic.tags or ())
     question = Question(
         id=str(topic.id),
         created_at=topic.created_at,
         title=topic.title,
-        tags=tuple(tag if isinstance(tag, str) else tag.name for tag in topic.tags or ()),
+        tags=tuple(filter(shows, tags)),
         category=category.name if category else None,
         url=f"{site_url}/t/{topic.slug or 'topic'}/{topic.id}" if site_url else None,
         visibility=category.visibility if category else PUBLIC,
         closed=topic.closed or topic.archived,
     )
-    return Thread(question, first.author, replies, first.cooked, "html")
+    return Thread(
+        question, first.author, replies_of(topic, skipped, whispers=whispers), first.cooked, "html"
+    )
+
+
+def replies_of(topic: Topic, skipped: Counter[str], *, whispers: bool = False) -> list[Reply]:
+    """The posts after the first that readers see."""
+    solution = topic.accepted_answer.post_number if topic.accepted_answer else None
+    replies, kinds = [], (REGULAR, OFFICIAL, WHISPER) if whispers else (REGULAR, OFFICIAL)
+    for post in {
+        post.id: post for post in topic.post_stream.posts if post.post_number != 1
+    }.values():
+        if post.post_type not in kinds or post.action_code:
+            skipped["whisper" if post.post_type == WHISPER else "moderator's action"] += 1
+        elif post.removed:
+            skipped["hidden or deleted reply"] += 1
+        else:
+            replies.append(_reply(post, solution))
+    return replies
 
 
 def _why_left_out(topic: Topic, first: Post | None, category: Category | None) -> str | None:

@@ -1,5 +1,5 @@
-"""GitHub Discussions."""
+"""GitHub: discussions, issues and pull requests."""
 
 from whoknows.platforms.platform import Platform
 
-PLATFORM = Platform(site=f"{__name__}.discussions:Discussions")
+PLATFORM = Platform(site=f"{__name__}.reader:GitHub", exports=(f"{__name__}.export",))

@@ -1,19 +1,44 @@
 """GitHub's GraphQL endpoint, which reports errors and rate limits under status 200."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from whoknows.platforms import client
-from whoknows.platforms.client import Client, Response, SiteError, Throttled, Unavailable
+from whoknows.platforms.client import (
+    Client,
+    Overloaded,
+    Response,
+    SiteError,
+    Throttled,
+    Unavailable,
+)
 
 _SECONDS_BETWEEN_MUTATIONS = 1
+_TOO_MUCH = ("RESOURCE_LIMITS_EXCEEDED", "MAX_NODE_LIMIT_EXCEEDED")
 
 
 class GraphQL(Client):
     """Queries and mutations."""
 
-    def query(self, text: str, variables: dict[str, Any], *, patient: bool = True) -> Any:
-        """A query's data. What is not found inside the repository is null."""
-        return self.read("", body={"query": text, "variables": variables}, patient=patient)["data"]
+    def query(
+        self,
+        text: str,
+        variables: dict[str, Any],
+        sizes: Sequence[int] = (),
+        *,
+        patient: bool = True,
+    ) -> Any:
+        """A query's data. What is not found inside the repository is null.
+
+        `$size` takes each of `sizes` in turn, for as long as the query needs too much.
+        """
+        body = {"query": text, "variables": variables | ({"size": sizes[0]} if sizes else {})}
+        try:
+            return self.read("", body=body, patient=patient)["data"]
+        except Overloaded:
+            if len(sizes) <= 1:
+                raise
+        return self.query(text, variables, sizes[1:], patient=patient)
 
     def mutate(self, text: str, variables: dict[str, Any]) -> None:
         """Run a mutation, once."""
@@ -43,9 +68,14 @@ class GraphQL(Client):
         if wait is not None:
             self.pause(wait)
         super().judge(response, throttles)
+        if any(error.get("type") in _TOO_MUCH for error in errors):
+            raise Overloaded(self.describe(response), 200)
         for error in errors:
             kind, path = error.get("type"), error.get("path") or ()
-            if kind == "NOT_FOUND" and path and list(path) not in (["repository"], ["comment"]):
+            if kind == "NOT_FOUND" and path and list(path) not in (["repository"], ["done"]):
+                continue
+            # A team that the token may not see is still a reviewer, and shows as null.
+            if kind == "FORBIDDEN" and list(path[-1:]) == ["reviewer"]:
                 continue
             if kind in ("INTERNAL", "SERVICE_UNAVAILABLE") or "something went wrong" in said:
                 raise Unavailable(self.describe(response), 502)

@@ -2,5 +2,5 @@
 
 from whoknows.platforms.platform import Platform
 
-PLATFORM = Platform(site=f"{__name__}.reader:StackExchange")
-TEAMS = Platform(site=f"{__name__}.reader:Team", exports=(f"{__name__}.export",))
+PLATFORM = Platform(site=f"{__name__}.reader:StackExchange", exports=(f"{__name__}.export",))
+TEAMS = Platform(site=f"{__name__}.reader:Team", exports=(f"{__name__}.teams_export",))

@@ -1,68 +1,42 @@
 """A Stack Exchange site, a Team or an Enterprise instance, through API 2.3."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from html import unescape
+from functools import cached_property
 from itertools import count
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from whoknows.data.posts import Person, Question
 from whoknows.errors import WhoknowsError
 from whoknows.platforms.base import Entry, Page, Site
+from whoknows.platforms.channels.base import Contact
 from whoknows.platforms.client import Client, Response, SiteError, Throttled, Unavailable
-from whoknows.platforms.payloads import Payload, Shape, Time, parse
+from whoknows.platforms.payloads import Payload, Shape, field_at, parse, parse_list
 from whoknows.platforms.settings import TOKEN_VARIABLE, SiteSettings, secret
-from whoknows.platforms.threads import Reply, Thread
+from whoknows.platforms.stackexchange.items import (
+    AnswerItem,
+    CommentItem,
+    Owner,
+    QuestionItem,
+    threads_of,
+)
+from whoknows.platforms.threads import Thread
+from whoknows.sources.formats.dumps import current_name
 
 NETWORK_API = "https://api.stackexchange.com/2.3"
 TEAMS_API = "https://api.stackoverflowteams.com/2.3"
+#: For a private Team on Enterprise, the API key that its access token was issued to.
+KEY_VARIABLE = "WHOKNOWS_SITE_KEY"
 _NETWORK = re.compile(
     r"(.+\.)?(stackexchange\.com|stackoverflow\.com|serverfault\.com|superuser\.com"
     r"|askubuntu\.com|stackapps\.com|mathoverflow\.net)"
 )
+_HOSTED = ("stackoverflowteams.com", "stackoverflow.com")
 _TEAM = re.compile(r"/c/([^/]+)")
 _PAGE_SIZE = 100
-_THROTTLE_VIOLATION = 502
-
-
-class _Owner(Payload):
-    user_id: int | None = None
-    display_name: str | None = None
-
-    def person(self) -> Person | None:
-        # A deleted account has a name but no id, and the Community bot has the id -1.
-        if self.user_id is None:
-            return None
-        name = unescape(self.display_name or "") or None
-        return Person(id=str(self.user_id), name=name, bot=self.user_id < 0)
-
-
-class _Question(Payload):
-    question_id: str
-    title: str
-    creation_date: Time
-    last_activity_date: Time
-    owner: _Owner | None = None
-    body: str | None = None
-    link: str | None = None
-    tags: tuple[str, ...] = ()
-    answer_count: int | None = None
-    is_answered: bool | None = None
-    accepted_answer_id: str | None = None
-    closed_date: Time | None = None
-    locked_date: Time | None = None
-
-
-class _Answer(Payload):
-    answer_id: str
-    question_id: str
-    creation_date: Time
-    owner: _Owner | None = None
-    score: int | None = None
-    is_accepted: bool = False
+_NO_METHOD, _THROTTLE_VIOLATION = 404, 502
 
 
 class _Wrapper(Payload):
@@ -125,9 +99,13 @@ class StackExchange(Site):
         start = page or {"page": 1}
         tagged = {"tagged": self.settings.tag} if self.settings.tag else {}
         order = {"sort": "activity", "order": "desc"}
-        questions, more = self._page("/questions", _Question, order | tagged | start)
+        questions, more = self._page("/questions", QuestionItem, order | tagged | start)
         entries = [
-            Entry(q.question_id, q.last_activity_date, q.model_dump(exclude={"owner"}))
+            Entry(
+                q.question_id,
+                q.last_activity_date or q.creation_date,
+                q.model_dump(exclude={"owner"}),
+            )
             for q in questions
         ]
         if not (more and entries):
@@ -138,21 +116,29 @@ class StackExchange(Site):
         return Page(entries, start | {"page": start["page"] + 1})
 
     def threads(self, ids: Sequence[str], skipped: Counter[str]) -> dict[str, Thread]:
-        """Questions with their answers. The API leaves deleted ones out."""
-        questions = list(self._all(f"/questions/{';'.join(ids)}", _Question, filter="withbody"))
-        answered = ";".join(q.question_id for q in questions if q.answer_count != 0)
-        replies = defaultdict(list)
-        for answer in self._all(f"/questions/{answered}/answers", _Answer) if answered else ():
-            replies[answer.question_id].append(
-                Reply(
-                    id=answer.answer_id,
-                    author=answer.owner.person() if answer.owner else None,
-                    created_at=answer.creation_date,
-                    score=answer.score,
-                    accepted=answer.is_accepted,
-                )
-            )
-        return {q.question_id: _thread(q, replies[q.question_id]) for q in questions}
+        """Questions with their answers and comments. The API leaves deleted ones out."""
+        questions = list(self._under("/questions/{}", ids, QuestionItem))
+        answered = [q.question_id for q in questions if q.answer_count != 0]
+        answers = list(self._under("/questions/{}/answers", answered, AnswerItem))
+        posts = [q.question_id for q in questions] + [answer.answer_id for answer in answers]
+        return threads_of(questions, answers, self._comments(posts))[0]
+
+    def goes_by(self, name: str) -> bool:
+        """A renamed site's dumps keep its old name."""
+        return current_name(name) == current_name(self.name)
+
+    def _comments(self, posts: Sequence[str]) -> list[CommentItem]:
+        try:
+            return list(self._under("/posts/{}/comments", posts, CommentItem))
+        except SiteError as error:
+            if error.status != _NO_METHOD:
+                raise
+            return []
+
+    def _under(self, path: str, ids: Sequence[str], shape: type[Shape]) -> Iterator[Shape]:
+        for start in range(0, len(ids), _PAGE_SIZE):
+            named = ";".join(ids[start : start + _PAGE_SIZE])
+            yield from self._all(path.format(named), shape, filter="withbody")
 
     def _all(self, path: str, shape: type[Shape], **params: str) -> Iterator[Shape]:
         # In order of creation, so that a post that arrives between two pages shifts nothing.
@@ -176,11 +162,16 @@ class Team(StackExchange):
 
     @staticmethod
     def _client(settings: SiteSettings, token: str | None) -> Client:
-        if team := _TEAM.fullmatch(urlsplit(settings.url).path):
-            base, params, header = TEAMS_API, {"team": team[1]}, "X-API-Access-Token"
-        else:
-            base, params, header = f"{settings.url}/api/2.3", {}, "X-API-Key"
-        return _Client(settings.api_url or base, {header: token or ""}, params, token)
+        address, own = urlsplit(settings.url), f"{settings.url.partition('/c/')[0]}/api/2.3"
+        if not (team := _TEAM.fullmatch(address.path)):
+            return _Client(settings.api_url or own, {"X-API-Key": token or ""}, {}, token)
+        # An Enterprise instance has private Teams too, and only its own API may get their token.
+        hosted = address.hostname in _HOSTED
+        headers = {"X-API-Access-Token": token or ""}
+        if not hosted and (key := secret(KEY_VARIABLE)):
+            headers["X-API-Key"] = key
+        base = settings.api_url or (TEAMS_API if hosted else own)
+        return _Client(base, headers, {"team": team[1]}, token)
 
     @classmethod
     def hosts(cls, page: SplitResult) -> bool:
@@ -201,16 +192,19 @@ class Team(StackExchange):
                 f"Set {TOKEN_VARIABLE} to a personal access token, or on Enterprise an API key."
             )
 
+    def is_member(self, person: Contact) -> bool:
+        """Whether the account is still there, and on Enterprise is not deactivated."""
+        if not person.id.isdecimal():
+            return False
+        reply = self.client.read(f"/users/{person.id}", self._with_deactivation, patient=False)
+        users = parse_list(Owner, field_at(reply, "items"), "a user")
+        return any(not user.is_deactivated and user.user_type != "does_not_exist" for user in users)
 
-def _thread(listed: _Question, replies: list[Reply]) -> Thread:
-    question = Question(
-        id=listed.question_id,
-        created_at=listed.creation_date,
-        title=unescape(listed.title),
-        tags=listed.tags,
-        url=listed.link,
-        closed=bool(listed.closed_date or listed.locked_date),
-    )
-    return Thread(
-        question, listed.owner.person() if listed.owner else None, replies, listed.body, "html"
-    )
+    @cached_property
+    def _with_deactivation(self) -> dict[str, str]:
+        """Only Enterprise has that field, and only under a filter that is made for it."""
+        if urlsplit(self.settings.url).hostname in _HOSTED:
+            return {}
+        wanted = {"base": "default", "include": "user.is_deactivated"}
+        made = field_at(self.client.find("/filters/create", wanted, patient=False), "items")
+        return {"filter": field_at(made[0], "filter")} if made else {}

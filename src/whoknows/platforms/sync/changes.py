@@ -7,8 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from whoknows.data.history import TABLE_OF
-from whoknows.data.posts import RECORD_TYPES, Deletion, Kind, Person, Question, Record, kind_of
+from whoknows.data.posts import Deletion, Kind, Person, Question, Record, kind_of
 from whoknows.data.timeline import VISIBILITY_LAG
 from whoknows.platforms.threads import Posts
 from whoknows.store.workspace import Workspace
@@ -24,12 +23,14 @@ def changes(
     """What is new, different or gone in these threads. None stands for a thread that is gone."""
     present = [posts for posts in threads.values() if posts is not None]
     people = {person.id for posts in present for person in posts.people}
-    stored = _stored(workspace, threads, people)
+    known = [*workspace.threads(threads), *workspace.get_many("person", people).values()]
+    stored: _Stored = {(kind_of(record), record.id): record for record in known}
+    scrubber = workspace.forgotten.scrubber()
     wanted: _Stored = {}
     for posts in present:
         question = _with_mark_dated(posts, stored.get(("question", posts.question.id)), now)
         for record in replace(posts, question=question):
-            if (kept := workspace.forgotten.scrub_record(record)) is not None:
+            if (kept := scrubber.record(record) if scrubber else record) is not None:
                 wanted[kind_of(kept), kept.id] = kept
     gone = [
         Deletion(kind=kind, id=str(key))
@@ -58,29 +59,3 @@ def _with_mark_dated(posts: Posts, stored: Question | None, now: datetime) -> Qu
         return replace(question, accepted_at=stored.accepted_at or question.accepted_at)
     assumed = question.accepted_at or accepted.created_at + MARK_LAG
     return replace(question, accepted_at=now) if now < assumed else question
-
-
-def _stored(workspace: Workspace, threads: Collection[str], people: Collection[str]) -> _Stored:
-    """These threads and people as they are stored, without reading the whole journal."""
-    tables, journal = workspace.bulk().tables(), workspace.journal
-    searches: list[tuple[Kind, str, Collection[str]]] = [
-        ("question", "id", threads),
-        ("answer", "question_id", threads),
-        ("comment", "question_id", threads),
-        ("person", "id", people),
-    ]
-    stored: _Stored = {}
-    for kind, column, keys in searches:
-        wanted = pl.Series(list(keys), dtype=pl.String).implode()
-        rows = tables[TABLE_OF[kind]].filter(pl.col(column).is_in(wanted)).collect()
-        for row in rows.iter_rows(named=True):
-            if journal.get(kind, row["id"]) is None:
-                stored[kind, row["id"]] = RECORD_TYPES[kind](**row)
-        for key in keys:
-            live = (
-                journal.answers_to(key)
-                if kind == "answer"
-                else [journal.get(kind, key)] * (kind != "comment")
-            )
-            stored |= {(kind, r.id): r for r in live if r and not isinstance(r, Deletion)}
-    return stored

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from whoknows.data.times import micros
@@ -10,7 +10,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.platforms.base import Entry
 from whoknows.store.database import Database
 
-FORMAT = 1
+FORMAT = 2
 _KEY = "site.cursor"
 
 #: Why a thread is due: it is part of the first history, it changed, a webhook named it, or it
@@ -67,15 +67,29 @@ class Cursor:
     def position(self) -> Position:
         """The stored position, or that of a site that was never read."""
         stored = self._database.get(_KEY, {"format": FORMAT})
-        if stored.pop("format") != FORMAT:
+        version, position = stored.pop("format"), Position(**stored)
+        if version > FORMAT:
             raise WhoknowsError("This workspace was synced by a later release: upgrade whoknows.")
-        return Position(**stored)
+        if version < FORMAT:
+            # Format 1 kept no reply's text, so every thread is fetched again, as history.
+            position = replace(position, page=None, scope="")
+            with self._database.transaction():
+                self._database.execute("UPDATE site_threads SET due = coalesce(due, 'history')")
+                self.listed([], position)
+        return position
 
     def listed(self, entries: Iterable[tuple[Entry, str]], position: Position) -> None:
         """Store a page, each entry with its state, together with the position that it leads to."""
         cause = "change" if position.synced_until else "history"
         rows = [
-            (e.id, micros(e.at), state, position.sweep, "withheld" if e.withheld else cause)
+            (
+                e.id,
+                micros(e.at),
+                state,
+                position.sweep,
+                "withheld" if e.withheld else cause,
+                e.fallback,
+            )
             for e, state in entries
         ]
         with self._database.transaction() as connection:
@@ -87,7 +101,8 @@ class Cursor:
                     due = CASE
                         WHEN state IS ?3 OR due = 'webhook' THEN due
                         WHEN due = 'history' AND ?5 = 'change' THEN due
-                        ELSE ?5 END""",
+                        ELSE ?5 END
+                WHERE NOT ?6 OR sweep < ?4""",
                 rows,
             )
             self._database.set(_KEY, {"format": FORMAT, **asdict(position)})

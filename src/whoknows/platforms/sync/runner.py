@@ -19,7 +19,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.platforms import client
 from whoknows.platforms.base import Entry, Site
 from whoknows.platforms.categories import Category
-from whoknows.platforms.client import Stopped, Unavailable
+from whoknows.platforms.client import Overloaded, Stopped, Unavailable
 from whoknows.platforms.payloads import Unreadable
 from whoknows.platforms.sync.changes import MARK_LAG, changes, newly_bots
 from whoknows.platforms.sync.cursor import Cursor, Due, Position, digest
@@ -27,6 +27,7 @@ from whoknows.platforms.threads import Reply, Thread, history_of, posts_of
 from whoknows.progress import notice, progress
 from whoknows.store.importing.merging import merge
 from whoknows.store.importing.source import Source
+from whoknows.store.people.directory import Directory
 from whoknows.store.workspace import Workspace
 
 #: What to look at: the whole list, its recent part, or only what webhooks named.
@@ -51,7 +52,7 @@ def claim(workspace: Workspace, site: Site) -> None:
         # Posts from a file name no site. The first merge compares them, and then names it.
         if not workspace.history().counts()["questions"]:
             workspace.database.set("site", site.name)
-    elif workspace.site != site.name:
+    elif not site.goes_by(workspace.site):
         raise WhoknowsError(
             f"This workspace holds {workspace.site}, not {site.name}: "
             "pass -w with a folder for each community."
@@ -64,6 +65,7 @@ class Sync:
     def __init__(self, workspace: Workspace, site: Site, obey: Obey) -> None:
         self._workspace, self._site, self._obey = workspace, site, obey
         self._cursor = Cursor(workspace.database)
+        self._directory = Directory(workspace)
         self._bots = {handle.lower().removeprefix("@") for handle in site.settings.bots}
         self._gathered: _Fetched = {}
         self._failures: list[WhoknowsError] = []
@@ -116,6 +118,7 @@ class Sync:
         position, settings = self._cursor.position(), self._site.settings
         if position.open:
             # Threads rose to the top in the meantime, so a new sweep follows the resumed one.
+            position.horizon = max(position.horizon, self._earliest)
             self._sweep(position)
             whole = whole and not position.whole
         seen = [(category.id, category.name, category.restricted) for category in self.categories]
@@ -136,7 +139,7 @@ class Sync:
 
     def _sweep(self, position: Position) -> None:
         # A resumed sweep reads its last page again, since deletions move threads up the list.
-        repeats, earlier = 0, list[str]()
+        repeats, earlier = 0, list[Entry]()
         since = from_micros(position.horizon) if position.horizon else None
         with progress("Listing threads") as advance:
             while True:
@@ -147,12 +150,12 @@ class Sync:
                 self._cursor.listed([(entry, _state(entry, now)) for entry in entries], position)
                 advance(len(entries))
                 self._serve_webhooks()
-                ids = [entry.id for entry in page.entries]
-                repeats, earlier = repeats + 1 if ids and ids == earlier else 0, ids
+                repeats = repeats + 1 if page.entries and page.entries == earlier else 0
+                earlier = page.entries
                 if repeats > 1:
                     raise WhoknowsError(f"{self._site.client.host} gives the same page each time.")
-                more = ids and page.next and micros(page.entries[-1].at) >= position.horizon
-                position.page = page.next if more else page.next_list
+                past = any(micros(last.at) < position.horizon for last in page.entries[-1:])
+                position.page = page.next if page.next and not past else page.next_list
                 if position.page is None:
                     break
         self._cursor.finish(position)
@@ -179,8 +182,10 @@ class Sync:
             self._store(fetched)
 
     def _batches(self, queue: Sequence[Due]) -> Iterator[Sequence[Due]]:
-        size = self._site.batch
-        return (queue[start : start + size] for start in range(0, len(queue), size))
+        start = 0
+        while batch := queue[start : start + self._site.batch]:
+            start += len(batch)
+            yield batch
 
     def _fetch(self, batch: Sequence[Due]) -> _Fetched:
         ids = [due.id for due in batch if due.cause != "withheld"]
@@ -191,6 +196,8 @@ class Sync:
                 # One thread may be at fault, or the batch too much for the site's time limit.
                 self._site.listing(None, _now())
                 middle = len(batch) // 2
+                if isinstance(error, Overloaded):
+                    self._site.batch = min(self._site.batch, middle)
                 return self._fetch(batch[:middle]) | self._fetch(batch[middle:])
             self._cursor.failed(batch)
             self._failures.append(error)
@@ -203,6 +210,10 @@ class Sync:
         self.skipped["restricted thread"] += len(batch) - len(ids)
         return {due.id: (due, threads.get(due.id)) for due in batch}
 
+    def _id_of(self, handle: str) -> str | None:
+        match = self._directory.match(f"@{handle}")
+        return match.ids[0] if match.by == "handle" and len(match.ids) == 1 else None
+
     def _store_gathered(self) -> None:
         gathered, self._gathered = self._gathered, {}
         self._store(gathered)
@@ -213,17 +224,18 @@ class Sync:
             return
         workspace = self._workspace
         threads = {key: thread for key, (_, thread) in fetched.items() if thread is not None}
-        counted = posts_of(list(threads.values()), self.skipped, self._bots)
+        counted = posts_of(list(threads.values()), self.skipped, self._bots, self._id_of)
         posts = dict(zip(threads, counted, strict=True))
         old = [posts[key] for key in posts if fetched[key][0].cause == "history"]
         if old:
-            source = Source(self._site.name, [history_of(old)], self._site.name, as_of=_now())
+            name = workspace.site or self._site.name
+            source = Source(self._site.name, [history_of(old)], name, as_of=_now())
             self.skipped.update(merge(workspace, [source], overwrite=True).skipped)
             self.changed += len(old)
         # After a merge, this finds only what an earlier import or a webhook left behind.
         records = changes(workspace, {key: posts.get(key) for key in fetched}, _now())
         with workspace.database.transaction():
-            self.changed += workspace.put(records)
+            self.changed += workspace.put(records, revive=True)
             for key, thread in threads.items():
                 for reply in thread.replies:
                     if reply.command and self._cursor.first_sight(reply.id):

@@ -1,10 +1,10 @@
 import pytest
 
 from tests.standins.board import ADA, BOT
-from tests.standins.github import OPERATOR
+from tests.standins.repository import OPERATOR
 from whoknows.platforms import client
 from whoknows.platforms.channels.commands import command_in
-from whoknows.platforms.github.discussions import MARKER
+from whoknows.platforms.repository.items import MARKER
 
 pytest_plugins = ["tests.standins.fixtures"]
 
@@ -75,7 +75,7 @@ def test_losing_sight_of_the_repository_erases_nothing(stand_in, linked):
     site.board.reply(site.board.latest()[0], ADA)
     errors = [{"type": "NOT_FOUND", "path": ["repository"], "message": "Could not resolve."}]
     gone = 200, {"data": {"repository": None}, "errors": errors}
-    site.fault = lambda request: gone if "query Threads" in request.body["query"] else None
+    site.fault = lambda request: gone if "query Items" in request.body["query"] else None
 
     assert "Could not resolve" in linked.sync().err
     assert linked.workspace.history().counts()["questions"] == 3

@@ -1,0 +1,90 @@
+"""The API key's account: when reading needs it, and what it sees that members do not."""
+
+from urllib.parse import quote
+
+from whoknows.platforms import client
+from whoknows.platforms.client import Client, SiteError
+from whoknows.platforms.discourse.topics import TagGroups
+from whoknows.platforms.payloads import Payload, field_at, parse
+from whoknows.platforms.settings import TOKEN_VARIABLE, SiteSettings, secret
+from whoknows.progress import notice
+
+_FRESH_SECONDS = 300
+
+
+class ForumClient(Client):
+    """Requests with the key, unless they are anonymous."""
+
+    # All of a forum's admin keys share 60 requests a minute, and the others need their half.
+    reads_per_minute = 30
+    # An account that has used up the day's personal messages is told to wait for hours.
+    writes_have_own_limits = True
+
+    def __init__(self, settings: SiteSettings) -> None:
+        token = secret(TOKEN_VARIABLE)
+        headers = {"Api-Key": token, "Api-Username": settings.username} if token else {}
+        super().__init__(settings.api_url or settings.url, headers, token=token)
+
+
+class Profile(Payload):
+    id: str
+    admin: bool = False
+    moderator: bool = False
+    suspended_till: str | None = None
+    active: bool = True
+
+
+class Account:
+    """What is known of the key's view of the forum. Each fact is soon asked again."""
+
+    def __init__(self, forum: Client, username: str) -> None:
+        self._forum, self._username = forum, username
+        self._members_only = False
+        self._hidden_tags: set[str] | None = None
+        self._members_asked = self._tags_asked = -float("inf")
+
+    def members_only(self, *, patient: bool = True) -> bool:
+        """Whether the forum turns away those who are not signed in."""
+        if self._forum.token and client.now() >= self._members_asked + _FRESH_SECONDS:
+            first = {"page": 0, "per_page": 1}
+            listed = self._forum.find("/latest.json", first, patient=patient, anonymous=True)
+            self._members_only, self._members_asked = listed is None, client.now()
+        return self._members_only
+
+    def shows(self, tag: str) -> bool:
+        """Whether every member sees a tag that was read with the key."""
+        if client.now() >= self._tags_asked + _FRESH_SECONDS:
+            self._hidden_tags, self._tags_asked = self._ask_hidden_tags(), client.now()
+        return self._hidden_tags is not None and tag.lower() not in self._hidden_tags
+
+    def profile(self, username: str, *, patient: bool = False) -> Profile | None:
+        """Whoever has this username now. Members cannot see deactivated accounts."""
+        try:
+            reply = self._forum.read(f"/u/{quote(username, safe='')}.json", patient=patient)
+        except SiteError as error:
+            if error.status != 404:
+                raise
+            return None
+        return parse(Profile, field_at(reply, "user"), "a profile")
+
+    def _ask_hidden_tags(self) -> set[str] | None:
+        """The tags that only some groups see, or None if any tag may be one."""
+        if (reply := self._forum.find("/tag_groups.json")) is not None:
+            return parse(TagGroups, reply, "the forum's tag groups").hidden()
+        # Only staff may list the groups, and only staff are shown the staff's tags.
+        if not self._may_be_staff():
+            return set()
+        if self._tags_asked < 0:
+            notice(
+                "Tags are left out, since the key cannot list tag groups to tell the staff's own."
+            )
+        return None
+
+    def _may_be_staff(self) -> bool:
+        try:
+            own = self.profile(self._username, patient=True)
+        except SiteError as error:
+            if error.status != 403:
+                raise
+            return True
+        return own is not None and (own.admin or own.moderator)

@@ -1,0 +1,1 @@
+"""What GitHub, Gitea and Forgejo share: issues, pull requests, their owners and reviewers."""
