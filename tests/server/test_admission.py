@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -38,9 +39,30 @@ def test_a_flood_is_refused_at_once_and_the_rest_stay_within_the_wait(clock):
 
     first, *_, last = asyncio.run(floods())
     assert max(delay for _, delay in first) < 0.1
-    # By now it has learned that a turn takes 2 ms, so 70% of 60 ms holds 21 of them.
-    assert sum(served for served, _ in last) == 22
+    # By now it has learned that a turn takes 2 ms, so 60 ms holds 30 of them.
+    assert sum(served for served, _ in last) == 31
     assert {delay for served, delay in last if not served} == {0}
+
+
+def test_a_standing_queue_is_kept_shorter_than_a_burst(clock):
+    queue, delays = TurnQueue(1, 0.06), []
+
+    async def request(due):
+        with suppress(HTTPException):
+            async with queue.turn():
+                clock[0] += 0.001
+            delays.append(clock[0] - due)
+
+    async def twice_the_capacity():
+        async with asyncio.TaskGroup() as requests:
+            for _ in range(1_000):
+                for _ in "12":
+                    requests.create_task(request(clock[0]))
+                await asyncio.sleep(0)
+
+    asyncio.run(twice_the_capacity())
+    assert len(delays) > 1_000
+    assert 0.05 < max(delays) < 0.07 and max(delays[500:]) < 0.025
 
 
 def test_a_few_requests_behind_one_slow_job_are_all_served(clock):

@@ -17,42 +17,49 @@ from whoknows.server.problems import refusal
 _BUSY = (503, "The service is past its capacity: try again in a moment.", {"retry-after": "1"})
 #: The weight of the latest turn in the moving average of their lengths.
 _SMOOTHING = 1 / 32
-#: A request is let in if it is expected to wait at most this share of the longest wait.
-_EXPECTED_SHARE = 0.7
+#: A queue that has not been empty for this long is overloaded, and not just absorbing a burst.
+_OVERLOAD_SECONDS = 0.25
+#: The share of the longest wait that a newcomer may expect while the queue is overloaded.
+_OVERLOAD_SHARE = 1 / 3
 
 
 class TurnQueue:
     """Requests that are served in order, a few at a time. Only the event loop may use it.
 
     A newcomer is refused if expected wait = queue length * mean time between turns is too long,
-    and so is a request that has waited too long after all. A short queue refuses nobody: its
-    delay comes from one slow job, which shedding load would not speed up.
+    and so is a request that has waited too long after all. As in CoDel, a standing queue is kept
+    shorter than a passing one. A short queue refuses nobody: its delay comes from one slow job,
+    which shedding load would not speed up.
     """
 
     def __init__(self, at_once: int, longest_wait_seconds: float) -> None:
         self._slots, self._longest_wait = asyncio.Semaphore(at_once), longest_wait_seconds
-        self._length = 0
-        self._last_finish, self._seconds_per_turn = 0.0, 0.001
+        self._length, self._seconds_per_turn = 0, 0.001
+        self._last_empty = self._last_finish = 0.0
 
     def is_full(self) -> bool:
         """Whether a request that came now would be refused."""
-        expected_wait = self._length * self._seconds_per_turn
-        return self._is_long() and expected_wait > _EXPECTED_SHARE * self._longest_wait
+        if not self._is_long():
+            return False
+        share = _OVERLOAD_SHARE if monotonic() - self._last_empty > _OVERLOAD_SECONDS else 1
+        return self._length * self._seconds_per_turn > share * self._longest_wait
 
     @asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
         """Wait to be served, or raise a 503."""
         if self.is_full():
             raise HTTPException(*_BUSY)
-        arrival = monotonic()
+        arrival, is_first = monotonic(), self._length == 0
         self._length += 1
         try:
             async with self._slots:
-                if self._is_long() and monotonic() - arrival > self._longest_wait:
+                if is_first:
+                    self._last_empty = arrival
+                    # The work may never yield. Without this, requests that came together would
+                    # each find the queue empty, and none could be refused.
+                    await asyncio.sleep(0)
+                elif self._is_long() and monotonic() - arrival > self._longest_wait:
                     raise HTTPException(*_BUSY)
-                # The work may never yield. Without this, others would wait uncounted in their
-                # sockets, and could not be refused.
-                await asyncio.sleep(0)
                 yield
                 self._note_finish(arrival)
         finally:

@@ -24,6 +24,9 @@ from whoknows.server.guard import SIGN_IN
 from whoknows.server.protocol import BoundedProtocol, Connections, most_connections
 
 _BACKLOG = 2048
+#: The event loop accepts one connection from a socket between two routes. With only one socket,
+#: a flood of new connections would wait in the kernel, where nothing can refuse them.
+_ACCEPTS_AT_ONCE = 8
 #: How long a background thread may keep the interpreter from a request. Python's own is 5 ms.
 _SWITCH_SECONDS = 0.0005
 
@@ -69,14 +72,15 @@ def serve(
 
 
 def _run(server: uvicorn.Server, listener: socket.socket) -> None:
+    sockets = [listener, *(listener.dup() for _ in range(_ACCEPTS_AT_ONCE - 1))]
     if threading.current_thread() is not threading.main_thread():
-        server.run([listener])
+        server.run(sockets)
         return
     # Uvicorn raises the signal again once it has stopped. By default that would end the process
     # before the deliveries under way had finished and the router was saved.
     previous = signal.signal(signal.SIGTERM, server.handle_exit)
     try:
-        server.run([listener])
+        server.run(sockets)
     finally:
         signal.signal(signal.SIGTERM, previous)
 
