@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 from whoknows.errors import WhoknowsError
+from whoknows.store import layout
 from whoknows.store.database import Database
 
 TOKEN_VARIABLE = "WHOKNOWS_TOKEN"
@@ -16,18 +17,13 @@ _CODE_SECONDS = 600
 _COOKIE_KEY = "server.cookie_key"
 
 
-def token_path(workspace: Path) -> Path:
-    """Where a generated token is kept."""
-    return workspace / "token"
-
-
 def find_token(workspace: Path) -> tuple[str, str]:
     """The token, and where it is: in the environment, or in a file made on the first start."""
     if token := os.environ.get(TOKEN_VARIABLE, "").strip():
         if not token.isprintable():
             raise WhoknowsError(f"{TOKEN_VARIABLE} holds a line break or a control character.")
         return token, TOKEN_VARIABLE
-    path = token_path(workspace)
+    path = workspace / layout.TOKEN
     path.touch(mode=0o600)
     if not (token := path.read_text(encoding="utf-8").strip()):
         path.write_text((token := secrets.token_urlsafe(32)) + "\n", encoding="utf-8")

@@ -15,7 +15,7 @@ from pydantic import (
 
 from whoknows.data import limits
 from whoknows.data.posts import clean_id, clean_tags
-from whoknows.data.times import utc
+from whoknows.data.times import compact_time, utc
 from whoknows.server.limits import MAX_PAGE
 
 _YEARS = range(1970, 2200)
@@ -64,7 +64,7 @@ _TagList = Annotated[
     list[Annotated[Label, BeforeValidator(_number_as_text)]], Field(max_length=limits.MAX_TAGS)
 ]
 Tags = Annotated[_TagList, BeforeValidator(_as_list, json_schema_input_type=_TagList | str | None)]
-Time = Annotated[datetime, AfterValidator(_plausible)]
+Time = Annotated[datetime, BeforeValidator(compact_time), AfterValidator(_plausible)]
 
 Limit = Annotated[int, Query(ge=1, le=MAX_PAGE)]
 Offset = Annotated[int, Query(ge=0, le=2**31)]
