@@ -1,6 +1,7 @@
 import pytest
 
-from whoknows.platforms.channels.base import NotDelivered, Refused
+from whoknows.platforms.channels.base import Misconfigured, NotDelivered, Refused
+from whoknows.platforms.client import InDoubt
 from whoknows.platforms.slack.channel import SlackChannel
 from whoknows.platforms.slack.settings import Slack
 
@@ -29,7 +30,7 @@ def test_mentions_and_markup_stay_text(slack, receiver, message):
 
 @pytest.mark.parametrize(
     ("name", "error"),
-    [("channel_not_found", Refused), ("invalid_auth", NotDelivered), ("fatal_error", OSError)],
+    [("channel_not_found", Refused), ("invalid_auth", Misconfigured), ("fatal_error", InDoubt)],
 )
 def test_errors_come_under_status_200(slack, receiver, message, name, error):
     receiver.respond = lambda payload: (200, {}, {"ok": False, "error": name})
