@@ -3,7 +3,8 @@
     python benchmarks/responders_bytecup.py DATA
 
 Each contender runs in a fresh process on one thread, from tables in memory to predictions. myFM
-has the same blocks and prior groups, 8 factors and 300 iterations.
+has the same blocks and prior groups, and as many factors. The ratio at equal settings is that of
+the two runs of 300 iterations.
 """
 
 import os
@@ -28,9 +29,13 @@ from whoknows.responders.features.side import IMPLICIT, feature_matrix
 from whoknows.responders.registry import create
 from whoknows.sources.tables.invitations import read_invitations
 
+FACTORS = 7
+
 
 def ours(iterations: int, part: Split) -> np.ndarray:
-    return create("asvd-bi", iterations=iterations).fit(part.train).predict(part.test)
+    return (
+        create("asvd-bi", factors=FACTORS, iterations=iterations).fit(part.train).predict(part.test)
+    )
 
 
 def my_fm(part: Split) -> np.ndarray:
@@ -48,7 +53,7 @@ def my_fm(part: Split) -> np.ndarray:
         for rows in (log.pairs, pairs)
     )
     sizes = [group.shape[1] for role in ROLES for group in groups[role]]
-    model = MyFMClassifier(rank=8, random_seed=0)
+    model = MyFMClassifier(rank=FACTORS, random_seed=0)
     model.fit(None, log.label > 0, X_rel=train, group_shapes=sizes, n_iter=300, n_kept_samples=295)
     return model.predict_proba(None, test)
 

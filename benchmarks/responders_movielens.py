@@ -3,7 +3,7 @@
     python benchmarks/responders_movielens.py DATA
 
 Times are CPU seconds on one thread, from a table in memory to predictions. Surprise runs with
-its defaults, and whoknows both with its own and with as many factors as Surprise.
+its defaults, and whoknows with the same numbers of factors and epochs.
 """
 
 import os
@@ -40,7 +40,7 @@ def theirs(model, part: Split) -> tuple[float, float]:
 
 
 def ours(name: str, part: Split, **settings) -> tuple[float, float]:
-    create(name, iterations=1, **settings).fit(part.train).predict(part.test)  # compiles
+    create(name, **settings | {"iterations": 1}).fit(part.train).predict(part.test)  # compiles
     started = time.process_time()
     predictions = create(name, **settings).fit(part.train).predict(part.test)
     return time.process_time() - started, rmse(part.test["label"], predictions)
@@ -52,9 +52,9 @@ def main(data: Path) -> None:
     part = Split(part.train.build(part.train.rows, ranked_for="person"), part.test)
     print("| Model | Factors | RMSE | CPU seconds | Times faster |\n|---|--:|--:|--:|--:|")
     for name, peer in PEERS.items():
-        usual = create(name).settings.factors
         rows = [(f"Surprise {type(peer).__name__}", peer.n_factors, *theirs(peer, part))]
-        rows += [(name, n, *ours(name, part, factors=n)) for n in (usual, peer.n_factors)]
+        equal = {"factors": peer.n_factors, "iterations": peer.n_epochs}
+        rows.append((name, peer.n_factors, *ours(name, part, **equal)))
         for label, factors, seconds, error in rows:
             ratio = rows[0][2] / seconds
             print(f"| {label} | {factors} | {error:.4f} | {seconds:.2f} | {ratio:.1f} |")

@@ -2,10 +2,9 @@
 
     python benchmarks/tcte.py DATA --peer-python PEER/bin/python
 
-The peer needs: pip install 'numpy<2' pandas pyarrow cdlib scikit-surprise ranx
+The peer needs: pip install pandas pyarrow cdlib scikit-surprise
 Both sides start from posts in memory, run on one thread, and end with each question's top 100.
 Surprise's `predict` is timed on every tenth question and scaled up, since all take a minute.
-With --ranx, the peer also scores the run files, which takes it about a minute to compile.
 """
 
 import argparse
@@ -18,7 +17,6 @@ import time
 from pathlib import Path
 
 from whoknows.api.operating.importing import import_posts
-from whoknows.api.research.evaluating import evaluate
 from whoknows.data.history import History
 from whoknows.data.timeline import Timeline
 from whoknows.data.times import micros
@@ -52,7 +50,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--peer-python", default=sys.executable)
-    parser.add_argument("--ranx", action="store_true")
     options = parser.parse_args()
     posts = options.data / "sites" / "physics.parquet"
 
@@ -61,22 +58,13 @@ def main() -> None:
         tables = Workspace(folder).history().tables().values()
         history = History(*(table.collect().lazy() for table in tables))
         rows = {f"whoknows, {s.upper()}": ours(history, s) for s in ("als", "nmf")}
-        rows |= peer(options.peer_python, "fit", posts, START, UNTIL)
+        rows |= peer(options.peer_python, posts, START, UNTIL)
         print("| Stack | CPU seconds | MRR | Times whoknows's default |\n|---|--:|--:|--:|")
         for name, (seconds, mrr) in rows.items():
             shown = "" if mrr is None else f"{mrr:.3f}"
             print(
                 f"| {name} | {seconds:.3f} | {shown} | {seconds / rows['whoknows, ALS'][0]:.1f} |"
             )
-
-        if options.ranx:
-            window = {"start": START, "until": UNTIL, "workspace": folder}
-            print("\n| Model | Largest difference from ranx |\n|---|--:|")
-            table = evaluate("indegree,tcte-qr", runs=folder, **window)
-            scored = peer(options.peer_python, "ranx", posts, START, UNTIL, folder)
-            for row in table.to_dicts():
-                gap = max(abs(row[name] - value) for name, value in scored[row["model"]].items())
-                print(f"| {row['model']} | {gap:.1e} |")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,15 @@ STRANGERS = pairs_of(("new", "1"), ("1", "new"), ("new", "new"), ("0", "0"))
 NEURAL = [name for name, entry in RESPONDERS.items() if ".neural." in entry.target]
 #: Each fit of a network compiles it anew, so only those with the two kinds of batch are repeated.
 FITTED_ONCE = set(NEURAL) - {"autorec-person", "network"}
-QUICK = {"iterations": 20, "trees": 15, "folds": 2, "rounds": 2, "length": 2, "factors": 7}
+QUICK = {
+    "iterations": 20,
+    "trees": 15,
+    "folds": 2,
+    "rounds": 2,
+    "seeds": 2,
+    "length": 2,
+    "factors": 7,
+}
 
 
 def quick(model):

@@ -43,7 +43,7 @@ _AUTOREC, _NADE = "models.neural.collaborative:AutoRec", "models.neural.collabor
 _AVERAGE, _STACK = "ensembles.combining:Average", "ensembles.stacking:Stack"
 _SETS = ("person", "question", "implicit_questions", "implicit_people")
 _SGD = {"solver": "sgd", "iterations": 30, "set_biases": False}
-_QUICK_SGD = {"iterations": 20, "batches": 2}
+_QUICK_SGD = {"iterations": 20, "batches": 2, "learning_rate": 0.3}
 _FULL = {"features": (*_SETS, *SIDE_FEATURES), "within": True, "iterations": 150}
 
 RESPONDERS: dict[str, Preset] = {

@@ -112,3 +112,13 @@ def test_a_mistake_is_one_line(whoknows, arguments, message):
     run = whoknows("invites", *arguments)
     assert (run.status, run.out, run.err.count("\n")) == (1, "", 1)
     assert message in run.err
+
+
+def test_an_encoding_can_be_named(whoknows, tmp_path):
+    log, out = tmp_path / "log.csv", tmp_path / "out.csv"
+    log.write_text("qid,uid,label\n1,Łucja,1\n1,Ann,0\n", "cp1250")
+    command = ("invites", "predict", log, log, "--model=tag-rate", "--no-cache", "--out", out)
+    assert whoknows(*command, "--encoding=cp1252").status == 0
+    assert "£ucja" in out.read_text("utf-8")
+    assert whoknows(*command, "--encoding=cp1250").status == 0
+    assert "Łucja" in out.read_text("utf-8")

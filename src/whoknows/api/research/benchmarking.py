@@ -15,7 +15,7 @@ from whoknows.evaluation.comparison import compare
 from whoknows.progress import notice
 from whoknows.store.workspace import Workspace
 
-DEFAULT_MODELS = ("live", "recent", "bm25", "tcte-qr")
+DEFAULT_MODELS = ("live", "recent", "bm25", "bm25:half_life_days=120", "tcte-qr")
 
 
 @dataclass(frozen=True)

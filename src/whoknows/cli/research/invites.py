@@ -1,7 +1,7 @@
 """The `invites` commands."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,44 +11,25 @@ from whoknows.cli.options import (
     JsonOption,
     WorkspaceOption,
 )
-from whoknows.cli.output import print_json, print_table
-
-if TYPE_CHECKING:
-    import polars as pl
+from whoknows.cli.research.invite_options import (
+    CacheOption,
+    DataArgument,
+    FilesEncodingOption,
+    FoldsOption,
+    ModelOption,
+    ModelsOption,
+    PeopleOption,
+    QuestionsOption,
+    SeedOption,
+    SetOption,
+    SplitOption,
+    TableOption,
+    done,
+    settings_from,
+    show,
+)
 
 commands = typer.Typer()
-
-DataArgument = Annotated[
-    Path, typer.Argument(metavar="DATA", help="A ByteCup or MovieLens folder, or a table.")
-]
-ModelOption = Annotated[str, typer.Option(metavar="NAME", help="A model's name, or a TOML file.")]
-ModelsOption = Annotated[
-    str | None,
-    typer.Option("--models", "--model", metavar="A,B", help="Models' names, or TOML files."),
-]
-QuestionsOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A table of questions: id, tags, text, numbers.")
-]
-PeopleOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="A table of people: id, tags, text, numbers.")
-]
-SetOption = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="Change a model's setting. May be repeated."),
-]
-SplitOption = Annotated[
-    str, typer.Option(metavar="row|pair|question|time", help="What is held out whole.")
-]
-FoldsOption = Annotated[
-    int | None, typer.Option(help="Cross-validate with this many folds. Default: hold out a fifth.")
-]
-SeedOption = Annotated[int, typer.Option(min=0, help="The seed of every random choice.")]
-CacheOption = Annotated[
-    bool, typer.Option(help="Keep models' predictions in the workspace, and reuse them.")
-]
-TableOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Also write the table: .csv, .md or .tex.")
-]
 
 
 @commands.command()
@@ -68,6 +49,7 @@ def predict(
     questions: QuestionsOption = None,
     people: PeopleOption = None,
     changes: SetOption = None,
+    encoding: FilesEncodingOption = None,
     seed: SeedOption = 0,
     cache: CacheOption = True,
     cluster: ClusterOption = None,
@@ -85,14 +67,14 @@ def predict(
         model,
         questions=questions,
         people=people,
-        settings=_settings(changes),
+        settings=settings_from(changes),
         seed=seed,
         cluster=cluster,
         cache=cache,
         workspace=workspace,
     )
     invite_files.write_predictions(table, out)
-    _done({"pairs": len(table), "out": out}, f"Wrote {len(table):,} predictions to {out}.", as_json)
+    done({"pairs": len(table), "out": out}, f"Wrote {len(table):,} predictions to {out}.", as_json)
 
 
 @commands.command()
@@ -108,6 +90,7 @@ def evaluate(
     people: PeopleOption = None,
     changes: SetOption = None,
     out: TableOption = None,
+    encoding: FilesEncodingOption = None,
     seed: SeedOption = 0,
     cache: CacheOption = True,
     cluster: ClusterOption = None,
@@ -127,13 +110,13 @@ def evaluate(
         cutoffs=cutoffs,
         questions=questions,
         people=people,
-        settings=_settings(changes),
+        settings=settings_from(changes),
         seed=seed,
         cluster=cluster,
         cache=cache,
         workspace=workspace,
     )
-    _show(table, as_json)
+    show(table, as_json)
     invite_files.write_figures(table, out)
 
 
@@ -145,6 +128,7 @@ def train(
     questions: QuestionsOption = None,
     people: PeopleOption = None,
     changes: SetOption = None,
+    encoding: FilesEncodingOption = None,
     seed: SeedOption = 0,
     cluster: ClusterOption = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
@@ -158,12 +142,12 @@ def train(
         model,
         questions=questions,
         people=people,
-        settings=_settings(changes),
+        settings=settings_from(changes),
         seed=seed,
         out=out,
         cluster=cluster,
     )
-    _done({"model": fitted.name, "out": out}, f"Saved {fitted.name} in {out}.", as_json)
+    done({"model": fitted.name, "out": out}, f"Saved {fitted.name} in {out}.", as_json)
 
 
 @commands.command(name="models")
@@ -173,7 +157,7 @@ def list_models(
     """List the models."""
     from whoknows.api import invites
 
-    _show(invites.list_responders(), as_json)
+    show(invites.list_responders(), as_json)
 
 
 @commands.command()
@@ -188,6 +172,7 @@ def curves(
         Path | None,
         typer.Option(metavar="FILE", help="Also write .csv, .md, .tex or a .svg chart."),
     ] = None,
+    encoding: FilesEncodingOption = None,
     seed: SeedOption = 0,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
@@ -203,10 +188,10 @@ def curves(
         split=split,
         questions=questions,
         people=people,
-        settings=_settings(changes),
+        settings=settings_from(changes),
         seed=seed,
     )
-    _show(table, as_json, keyed=False)
+    show(table, as_json, keyed=False)
     invite_files.write_curves(table, out)
 
 
@@ -220,6 +205,7 @@ def ablate(
     people: PeopleOption = None,
     changes: SetOption = None,
     out: TableOption = None,
+    encoding: FilesEncodingOption = None,
     seed: SeedOption = 0,
     cache: CacheOption = True,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
@@ -237,12 +223,12 @@ def ablate(
         folds=folds,
         questions=questions,
         people=people,
-        settings=_settings(changes),
+        settings=settings_from(changes),
         seed=seed,
         cache=cache,
         workspace=workspace,
     )
-    _show(table, as_json)
+    show(table, as_json)
     invite_files.write_figures(table, out)
 
 
@@ -252,6 +238,7 @@ def survey(
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write the chart and the tables here.")
     ] = None,
+    encoding: FilesEncodingOption = None,
     seed: SeedOption = 0,
     cache: CacheOption = True,
     cluster: ClusterOption = None,
@@ -261,9 +248,12 @@ def survey(
     """Redo the survey's figure 3 and table VI: every model and every team's ensemble."""
     from whoknows.api import invites
     from whoknows.api.research import invite_files
+    from whoknows.store.layout import check_output
 
+    if out is not None:
+        check_output(out, folder=True)
     table = invites.redo_survey(data, seed=seed, cluster=cluster, cache=cache, workspace=workspace)
-    _show(table.sort("ensemble", "bytecup").drop("ensemble"), as_json)
+    show(table.sort("ensemble", "bytecup").drop("ensemble"), as_json)
     invite_files.write_survey(table, out)
 
 
@@ -276,6 +266,7 @@ def libfm(
         Path | None, typer.Option(metavar="FILE", help="Each feature's group, as libFM's -meta.")
     ] = None,
     changes: SetOption = None,
+    encoding: FilesEncodingOption = None,
     seed: SeedOption = 0,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
@@ -286,28 +277,7 @@ def libfm(
 
     invite_files.check_output(out, train, test, groups)
     table = invites.predict_libfm(
-        train, test, groups=groups, settings=_settings(changes), seed=seed
+        train, test, groups=groups, settings=settings_from(changes), seed=seed
     )
     table.select("prediction").write_csv(out, include_header=False)
-    _done({"rows": len(table), "out": out}, f"Wrote {len(table):,} predictions to {out}.", as_json)
-
-
-def _settings(changes: list[str] | None) -> dict[str, Any]:
-    from whoknows.specs import parse_setting
-
-    return dict(map(parse_setting, changes or []))
-
-
-def _show(table: "pl.DataFrame", as_json: bool, keyed: bool = True) -> None:
-    rows = table.to_dicts()
-    if not as_json:
-        print_table(table.columns, table.rows())
-    else:
-        print_json({row.pop(table.columns[0]): row for row in rows} if keyed else rows)
-
-
-def _done(result: dict[str, object], message: str, as_json: bool) -> None:
-    if as_json:
-        print_json(result)
-    else:
-        print(message)
+    done({"rows": len(table), "out": out}, f"Wrote {len(table):,} predictions to {out}.", as_json)

@@ -64,13 +64,15 @@ _CHAIN = {
     "features": (*_SETS, *_TAGS, *_COUNTS, "person_numbers", "question_numbers"),
     "weighting": "tfidf",
     "repeats": True,
-    "initial_spread": 0.3,
+    "initial_spread": 0.03,
+    "iterations": 100,
     "samples": 6,
 }
 BEST: dict[str, Any] = {
-    # Chains settle in different modes, so the folds' twenty are averaged.
-    "members": [_CHAIN, _CHAIN | {"factors": 15, "iterations": 150, "samples": 3}],
-    "folds": 10,
+    # Chains settle in different modes, so many short ones beat a few long ones.
+    "members": [_CHAIN, _CHAIN | {"factors": 15, "iterations": 60, "samples": 3}],
+    "refit": True,
+    "seeds": 9,
     "learners": ["trees"],
     "inputs": ["rates", "neighbours", "demand", "structure", "links", "side", "svd"],
     "trees": {"trees": 400, "learning_rate": 0.04},

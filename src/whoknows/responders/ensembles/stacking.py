@@ -26,6 +26,8 @@ class StackSettings(Settings):
     holdout: bool = False
     #: Predict with members fitted again to all the rows, and not with the mean of the folds'.
     refit: bool = False
+    #: With `refit`, how many such fits are averaged, each from another seed.
+    seeds: Annotated[int, Field(ge=1, le=100)] = 1
     trees: TreeOptions = TreeOptions()
 
 
@@ -48,7 +50,11 @@ class Stack(Ensemble):
             for part in parts
             for spec in settings.members
         ]
-        refits: list[Job] = [(self._member(spec), None) for spec in settings.members]
+        refits: list[Job] = [
+            (self._member(spec, turn * (1 + settings.folds)), None)
+            for turn in range(settings.seeds)
+            for spec in settings.members
+        ]
         fitted = self._fit_all(jobs + refits if settings.refit else jobs)
         fold_models = self._by_fold(fitted)
 
@@ -65,7 +71,7 @@ class Stack(Ensemble):
         for name in settings.learners:
             learner = LEARNERS[name](self.arrays, settings.trees, self.seed)
             learner.fit(features, log.label[usable])
-        self.members = fold_models[-1] if settings.refit else fitted
+        self.members = fitted[len(jobs) :] if settings.refit else fitted
         self.borrowed_seconds += sum(
             m.all_borrowed_seconds for m in fitted if m not in self.members
         )

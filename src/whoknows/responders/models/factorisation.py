@@ -89,14 +89,17 @@ class Factorisation(Responder):
         return predictions
 
     def _strangers(self, role: Role, pairs: Pairs) -> Array:
-        # Without biases no mean of predictions is near the mean label, which `_predict` gives.
-        strange = super()._strangers(role, pairs) & self.settings.biases
+        strange = super()._strangers(role, pairs)
         if strange.any() and IMPLICIT[role] in self.settings.features:
             # Unlabelled invitations describe an entity too, if training met sets of that size.
             sizes = self.log.graph.matrix(role).sum(axis=1)
             least = max(sizes[self.log.pairs.of(role)].min(), _SMALLEST_SET)
             strange &= take(sizes, pairs.of(role)) < least
         return strange
+
+    def _average_over(self, role: Role, pairs: Pairs) -> Array:
+        # Without biases no mean of predictions is near the mean label, which `_predict` gives.
+        return super()._average_over(role, pairs) if self.settings.biases else self._predict(pairs)
 
     def _machine(self) -> Machine:
         usual: Task = "classification" if self.log.binary else "regression"

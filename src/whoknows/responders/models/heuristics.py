@@ -3,7 +3,6 @@
 import numpy as np
 from pydantic import PositiveFloat
 
-from whoknows.data.invitations import Role
 from whoknows.responders.base import Responder, Settings
 from whoknows.responders.data.entities import Array, take
 from whoknows.responders.data.log import Log, Pairs
@@ -16,8 +15,8 @@ class Random(Responder):
     def _fit(self, log: Log) -> None:
         pass
 
-    def _strangers(self, role: Role, pairs: Pairs) -> Array:
-        return np.zeros(len(pairs), bool)
+    def _predict_or_average(self, pairs: Pairs) -> Array:
+        return self._predict(pairs)
 
     def _predict(self, pairs: Pairs) -> Array:
         question = pairs.entities["question"].ids.gather(pairs.question)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from whoknows.data.posts import Question
 from whoknows.data.timeline import Timeline
-from whoknows.data.times import DAY, micros
+from whoknows.data.times import DAY, NEVER, micros
 from whoknows.data.vocabulary import UNKNOWN, Vocabulary
 from whoknows.jit.cache import cached_njit
 from whoknows.routers.base import RUN_DEPTH, Ranked, Run, empty_lists
@@ -35,7 +35,7 @@ class Bm25Settings(RouterSettings):
     k1: NonNegativeFloat = 1.5
     b: float = Field(0.75, ge=0, le=1)
     neighbours: PositiveInt = 100
-    power: float = Field(2.0, ge=0, le=16)
+    power: float = Field(4.0, ge=0, le=16)
     half_life_days: float | None = Field(None, ge=0.01)
 
 
@@ -58,7 +58,7 @@ class Bm25Router(BatchRouter):
         return {"neighbours": (30, 100, 300), "half_life_days": (None, 30.0, 120.0, 480.0)}
 
     def _learn(self, timeline: Timeline, eligible: Flags) -> Arrays:
-        counts = _word_counts(timeline, range(len(timeline.asked_at)))
+        counts = _word_counts(timeline)
         # In alphabetical order, so that no sum is rounded by words that come later.
         words = counts["word"].unique().sort()
         codes = counts["word"].cast(pl.Enum(words)).to_physical().to_numpy()
@@ -69,6 +69,8 @@ class Bm25Router(BatchRouter):
         answers = np.flatnonzero(np.append(eligible, False)[timeline.answerer])
         answers = answers[np.argsort(timeline.answer_question[answers], kind="stable")]
         threads = timeline.answer_question[answers]
+        first_answered_at = np.full(len(lengths), NEVER)
+        np.minimum.at(first_answered_at, threads, timeline.answered_at[answers])
         return Vocabulary.of(words).arrays("words_") | {
             "posting_starts": postings.indptr.astype(np.int64),
             "posting_rows": postings.indices.astype(np.int32),
@@ -76,6 +78,7 @@ class Bm25Router(BatchRouter):
             "lengths": lengths,
             "length_totals": lengths.cumsum(),
             "asked_at": timeline.asked_at.copy(),
+            "first_answered_at": first_answered_at,
             "answer_starts": np.searchsorted(threads, np.arange(len(lengths) + 1)),
             "answerers": timeline.answerer[answers],
             "answered_at": timeline.answered_at[answers],
@@ -85,15 +88,16 @@ class Bm25Router(BatchRouter):
         now = self.trained[1] if question.created_at is None else micros(question.created_at)
         schema = dict.fromkeys(_TEXT, pl.String()) | dict.fromkeys(_LISTS, pl.List(pl.String))
         table = pl.DataFrame({name: [getattr(question, name)] for name in schema}, schema)
-        words = self._known(table.select(_WORDS).item().to_list())
+        words = _known(self._index(), table.select(_WORDS).item().to_list())
         unknown = "No earlier question shares a word with this one, so recent answerers are listed."
         return self._votes(words, now), [] if len(words) else [unknown]
 
     def _rank(self, timeline: Timeline, rows: range, depth: int) -> Ranked:
         people, scores = empty_lists(len(rows), depth)
         everyone = np.arange(len(self.people), dtype=np.int32)
+        index = self._index()
         for place, words in enumerate(timeline.question_columns(rows, _WORDS)["word"].to_list()):
-            votes = self._votes(self._known(words), int(timeline.asked_at[rows[place]]))
+            votes = self._votes(_known(index, words), int(timeline.asked_at[rows[place]]))
             people[place], scores[place] = best_of_rows(votes[None], everyone, depth)
         return people, scores
 
@@ -110,10 +114,8 @@ class Bm25Router(BatchRouter):
         rows, known_until = timeline.window(start, until), start if frozen else until
         return Run(rows, *self._rank_period(timeline, known_until, rows, depth, candidates))
 
-    def _known(self, words: list[str]) -> np.ndarray:
-        index = Vocabulary.from_arrays(self.arrays, "words_")
-        codes = np.array([index.code(word) for word in set(words)], np.int64)
-        return np.sort(codes[codes != UNKNOWN])
+    def _index(self) -> Vocabulary:
+        return Vocabulary.from_arrays(self.arrays, "words_")
 
     def _votes(self, words: np.ndarray, now: int) -> np.ndarray:
         """Everyone's score for a question asked at `now`, or minus infinity without a vote."""
@@ -126,8 +128,7 @@ class Bm25Router(BatchRouter):
             norms = settings.k1 * (1 - settings.b + settings.b * lengths)
             _add_bm25(words, *index, norms, similarity)
         starts = arrays["answer_starts"][: earlier + 1]
-        first_answer = np.append(arrays["answered_at"], now)[starts[:-1]]
-        similarity[(np.diff(starts) == 0) | (first_answer >= now)] = -np.inf
+        similarity[arrays["first_answered_at"][:earlier] >= now] = -np.inf
         # A tie goes to the lower of the second array: the newer question.
         nearest = np.empty(min(settings.neighbours, earlier), np.int32)
         newness = np.arange(earlier, 0, -1, dtype=np.int32)
@@ -147,8 +148,14 @@ class Bm25Router(BatchRouter):
         return np.exp2(-np.minimum(halvings, _MOST_HALVINGS))
 
 
-def _word_counts(timeline: Timeline, rows: range) -> pl.DataFrame:
+def _known(index: Vocabulary, words: list[str]) -> np.ndarray:
+    codes = np.array([index.code(word) for word in set(words)], np.int64)
+    return np.sort(codes[codes != UNKNOWN])
+
+
+def _word_counts(timeline: Timeline) -> pl.DataFrame:
     """How often each `word` occurs in each question's `row`."""
+    rows = range(len(timeline.asked_at))
     texts = timeline.question_columns(rows, *_TEXT, *_LISTS).with_row_index("row")
     return pl.concat(
         texts.slice(first, _QUESTIONS_AT_ONCE)
