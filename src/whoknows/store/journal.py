@@ -46,14 +46,20 @@ class Journal:
             "CREATE INDEX IF NOT EXISTS journal_by_question ON journal (question_id)",
         )
 
-    def put(self, records: Iterable[Record]) -> int:
-        """Store records durably, all or none. Returns how many of them changed anything."""
-        rows = [_row(record) for record in records]
+    def put(self, records: Iterable[Record], *, arrived: bool = True) -> int:
+        """Store records durably, all or none. Returns how many of them changed anything.
+
+        A change that has not `arrived` from the site, such as an erasure, keeps the record's age.
+        """
+        now = time.time_ns() // 1000 if arrived else None
+        rows = [_row(record, now) for record in records]
         with self._database.transaction() as connection:
             return connection.executemany(
                 """INSERT OR REPLACE INTO journal
                     (kind, id, question_id, author, received_at, record)
-                SELECT ?1, ?2, ?3, ?4, ?5, ?6 WHERE NOT EXISTS
+                SELECT ?1, ?2, ?3, ?4,
+                    coalesce(?5, (SELECT received_at FROM journal WHERE kind = ?1 AND id = ?2)), ?6
+                WHERE NOT EXISTS
                     (SELECT 1 FROM journal WHERE kind = ?1 AND id = ?2 AND record IS ?6)""",
                 rows,
             ).rowcount
@@ -163,7 +169,7 @@ def _as_json(values: dict[str, Any]) -> str:
     return json.dumps(values, default=datetime.isoformat)
 
 
-def _row(record: Record) -> tuple[object, ...]:
+def _row(record: Record, received_at: int | None) -> tuple[object, ...]:
     kind = kind_of(record)
     if record.id is None:
         raise WhoknowsError(f"A {kind} needs an id to be stored.")
@@ -175,7 +181,7 @@ def _row(record: Record) -> tuple[object, ...]:
     if isinstance(record, Reply) and not (question_id := record.question_id):
         raise WhoknowsError(f"The {kind} {record.id} needs the id of its question.")
     content = None if isinstance(record, Deletion) else content_of(record)
-    return kind, record.id, question_id, author, time.time_ns() // 1000, content
+    return kind, record.id, question_id, author, received_at, content
 
 
 def _record(kind: Kind, post_id: str, content: str | None) -> Record:

@@ -208,7 +208,7 @@ class Workspace:
                 Deletion(kind=kind, id=key) for key in self.journal.get_many(kind, ids)
             )
         replies = self.journal.replies_to(deleted.get("question", ()))
-        self.journal.put(replace(reply, body=None) for reply in replies)
+        self.journal.put((replace(reply, body=None) for reply in replies), arrived=False)
 
     def note_removal(self, threads: Collection[str]) -> None:
         """Note, in a transaction, that text is gone, and drop reasons that quote its threads."""

@@ -59,15 +59,17 @@ class LivePosts:
             restricted = questions.among(keys).filter(pl.col("visibility") != PUBLIC)
             self._restrictions.update(restricted.select("id", "visibility").collect().rows())
 
-    def commit(self) -> None:
-        """Change the journal, in the import's transaction."""
+    def commit(self) -> set[str]:
+        """Change the journal, in the import's transaction. Returns the questions it restricted."""
         workspace = self._workspace
         workspace.journal.discard(self.superseded)
-        changed = [
+        restricted = [
             replace(question, visibility=self._restrictions[key])
             for key, question in workspace.journal.get_many("question", self._restrictions).items()
             if isinstance(question, Question) and question.visibility == PUBLIC
         ]
+        workspace.journal.put(restricted, arrived=False)
         # Storing a post applies the edits that were waiting for it.
         edited = (workspace.get(kind_of(e), str(e.id)) for e, _ in workspace.early_edits.waiting())
-        workspace.put([*changed, *filter(None, edited)])
+        workspace.put(filter(None, edited))
+        return {str(question.id) for question in restricted}

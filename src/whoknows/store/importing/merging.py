@@ -247,7 +247,7 @@ class _Merger:
             {kind: self.deleted[kind] - buried[kind] for kind in POST_KINDS}, purged=True
         )
         workspace.tombstones.note_made_public(self.made_public)
-        self.live.commit()
+        self.withdrawn |= self.live.commit()
         if any(self.removed.values()):
             workspace.note_removal([])
             workspace.tables.clear_after_commit(layout.CACHE)

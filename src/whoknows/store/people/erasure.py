@@ -69,7 +69,7 @@ def _scrub_live_records(workspace: Workspace, scrubber: Scrubber) -> None:
         ):
             journal.discard([position])
         elif scrubbed != record:
-            journal.put([scrubbed])
+            journal.put([scrubbed], arrived=False)
     for edit, names in workspace.early_edits.waiting():
         if isinstance(scrubbed := scrubber.record(edit), Post):
             workspace.early_edits.hold(scrubbed, names)
