@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import fields, replace
+from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
@@ -127,12 +127,11 @@ class EarlyEdits:
         statement = "INSERT OR REPLACE INTO early_edits VALUES (?, ?, ?)"
         self._database.execute(statement, (kind, edited.id, content))
 
-    def applied_to(self, post: Post) -> Post:
-        """A post with the edits that waited for it, which are then dropped."""
-        if not (changes := self._fields(kind_of(post), post.id)):
-            return post
-        self.drop(kind_of(post), [post.id])
-        return replace(post, **changes)
+    def take(self, post: Post) -> dict[str, Any]:
+        """The fields that waited for a post, which are then dropped."""
+        if changes := self._fields(kind_of(post), post.id):
+            self.drop(kind_of(post), [post.id])
+        return changes
 
     def drop(self, kind: Kind, ids: Iterable[str | None]) -> None:
         """Forget the edits of some posts."""

@@ -157,7 +157,8 @@ class Workspace:
             if not revive:
                 return 0
             self.tombstones.remove(kind, [post.id or ""])
-        post = self.early_edits.applied_to(post)
+        if changes := self.early_edits.take(post):
+            post = self.forgotten.edited(post, changes)
         if isinstance(post, Question):
             self._note_visibility(post)
         elif self.tombstones.holds("question", post.question_id):

@@ -7,10 +7,12 @@ import polars as pl
 import pytest
 
 from tests.store.traces import traces
+from whoknows.api.operating import posting
 from whoknows.api.operating.importing import import_posts
 from whoknows.api.routing.community import Community
 from whoknows.data.history import History
 from whoknows.data.posts import Answer, Comment, Person, Question
+from whoknows.data.times import utc
 from whoknows.store.people.directory import Directory
 from whoknows.store.people.forgotten import Scrubber
 from whoknows.store.service.contacts import Contacts
@@ -68,6 +70,14 @@ def test_nothing_is_left_on_disk_or_comes_back_with_an_import(with_ada, whoknows
         question = workspace.get("question", key)
         assert (question.body, question.mentions) == ("Hi [erased]!", ("bob",))
         assert workspace.get("answer", f"re-{key}").author is None
+
+
+def test_an_edit_does_not_bring_her_words_back(with_ada, whoknows):
+    whoknows("forget", HANDLE, "-w", with_ada.path)
+    for key in ("re-live", "re-later"):
+        posting.save(with_ada, "answer", key, {"body": "zqanswer"}, utc("2025-01-03"))
+    with_ada.put(thread("later"))
+    assert traces(with_ada.path, *HERS) == set()
 
 
 def test_her_handle_stays_erased_until_someone_else_takes_it(with_ada, whoknows):

@@ -84,7 +84,7 @@ def save(
         if "accepted_id" in values and values["accepted_id"] != getattr(known, "accepted_id", None):
             values["accepted_at"] = values["accepted_id"] and (values.get("accepted_at") or now)
         if isinstance(known, Post):
-            post = replace(known, **values)
+            post = workspace.forgotten.edited(known, values)
         elif _is_whole(kind, values):
             post = partial_post(kind, post_id, {"created_at": now} | values)
         else:

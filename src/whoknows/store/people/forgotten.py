@@ -3,7 +3,7 @@
 import hashlib
 import re
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -129,6 +129,13 @@ class Forgotten:
     def scrub_record(self, record: Record) -> Record | None:
         """As `Scrubber.record`."""
         return scrubber.record(record) if (scrubber := self.scrubber()) else record
+
+    def edited(self, post: Post, changes: Mapping[str, Any]) -> Post:
+        """A stored post after an edit, which must not give an erased author's post a body again."""
+        emptied = post.author is None and post.body is None and changes.get("author") is None
+        return replace(
+            post, **{**changes, "body": None} if emptied and self.scrubber() else changes
+        )
 
     def _holds(self, digest: bytes) -> bool:
         query = "SELECT 1 FROM erased WHERE digest = ?"
