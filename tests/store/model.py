@@ -40,7 +40,8 @@ class Model:
             old, said = self.posts.get(key), row["visibility"]
             wins = old is None or exported >= max(self.ages[key], self.latest_export)
             visibility = old["visibility"] if old else "public"
-            if (said == "staff" and self.made_public.get(key, -1) < exported) or (said == "public" and wins and later):
+            restricts = said == "staff" and self.made_public.get(key, -1) < exported
+            if restricts or (said == "public" and wins and later):
                 visibility = said
             age = exported if wins else self.ages[key]
             self._store(key, (row if wins else old) | {"visibility": visibility}, age)

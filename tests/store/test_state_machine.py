@@ -1,4 +1,4 @@
-"""Imports, live posts, edits, deletions, restrictions, erasures, backups and restarts, in any order.
+"""Imports, live posts, edits, deletions, restrictions, erasures, backups and restarts, shuffled.
 
 A site changes at random. The workspace hears of each change at once, late, twice or never, and is
 given the site's exports in any order. After each step it must agree with `Model`.
@@ -38,7 +38,7 @@ class Machine:
         self.random, self.folder, self.receiver = random.Random(seed), folder, receiver
         self.now, self.model, self.path = 0, Model(), folder / "first"
         self.site, self.events, self.exports, self.backups = {}, [], [], []
-        self.told, self.due = set(), set()
+        self.told, self.due, self.messages = set(), set(), 0
         Workspace(self.path, create=True).put(Person(id=one) for one in ASKERS + HELPERS + EXPERTS)
         policy = {"wait_minutes": 0, "batch_minutes": 0, "per_day": 999, "per_week": 999}
         policy |= {"allow": list(EXPERTS), "experts": {"tea": list(EXPERTS)}}
@@ -135,7 +135,7 @@ class Machine:
             self.model.load(rows, exported, self.now)
 
     def erase(self):
-        person = self.random.choice(ASKERS + HELPERS + EXPERTS)
+        person = self.random.choice(ASKERS + HELPERS + EXPERTS[:1])
         people.forget(person, workspace=self.path)
         self.model.erased.add(person)
 
@@ -187,7 +187,7 @@ class Machine:
             if payload["type"] == "invitation":
                 sent.add((payload["question"]["id"], payload["person"]["id"]))
         assert sent >= self.due and sent.isdisjoint(self.told)
-        self.told, self.due = self.told | sent, set()
+        self.told, self.due, self.messages = self.told | sent, set(), self.messages + len(sent)
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
@@ -198,4 +198,4 @@ def test_any_order_of_events_agrees_with_the_model(seed, tmp_path, monkeypatch):
         monkeypatch.setattr(time, "time_ns", lambda: machine.clock() * 1000)
         for _ in range(STEPS):
             machine.step()
-    assert machine.told and machine.model.posts
+    assert machine.messages

@@ -203,6 +203,7 @@ class Workspace:
     def bury(self, deleted: Mapping[PostKind, Collection[str]], *, purged: bool) -> None:
         """Make deletions final, in a transaction, and drop the live text that goes with them."""
         self.tombstones.add(deleted, purged=purged)
+        self.tables.clear_after_commit()
         for kind, ids in deleted.items():
             self.early_edits.drop(kind, ids)
             self.journal.put(
