@@ -122,6 +122,10 @@ class Forgotten:
         scrubber = self.scrubber()
         return set(filter(scrubber.is_erased, people)) if scrubber else set()
 
+    def count(self) -> int:
+        """A number that rises with each erasure."""
+        return self._database.execute("SELECT count(*) FROM erased").fetchone()[0]
+
     def went_by(self, text: str, *, names: bool = True) -> bool:
         """As `Scrubber.went_by`."""
         return (scrubber := self.scrubber()) is not None and scrubber.went_by(text, names=names)
