@@ -26,6 +26,7 @@ def load(request, tmp_path, tmp_path_factory, monkeypatch):
     """Imports rows into `tmp_path`, as a dump or as a table."""
     if request.param == "many parts":
         monkeypatch.setattr(spool, "PART_ROWS", 1)
+        monkeypatch.setattr(spool, "PARTS_IN_MEMORY", 0)
         monkeypatch.setattr(spool, "PART_BYTES", 1)
 
     def load(rows, table=False, **options):

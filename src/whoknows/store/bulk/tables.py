@@ -25,8 +25,8 @@ from whoknows.store.tombstones import Tombstones, needs_purging, purged
 
 #: Settings. A purge changes the folder but not the generation, since the history reads the same.
 FOLDER, GENERATION, _LEFTOVERS = "tables", "generation", "leftovers"
-#: Tables of this size are rewritten in about half a second.
-_QUICK_BYTES = 16 << 20
+#: Tables of this size are rewritten in about a second.
+_QUICK_BYTES = 32 << 20
 #: Long enough for a quick purge to end.
 _LOCK_SECONDS = 3
 #: Their weights say nothing of any one person. Every other model has a row for each.

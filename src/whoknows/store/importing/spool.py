@@ -11,12 +11,14 @@ import polars as pl
 from whoknows.data.history import SCHEMAS
 
 PART_BYTES = 32 << 20
+#: Most communities fit in these, and are spared the trip to the disk and back.
+PARTS_IN_MEMORY = 4
 PART_ROWS = 250_000
 _NO_ROWS = {table: pl.LazyFrame(schema=schema) for table, schema in SCHEMAS.items()}
 
 
 class Spool:
-    """Rows of one of the history's tables. Full parts go to files in `folder`."""
+    """Rows of one of the history's tables. After the first few, parts go to files in `folder`."""
 
     def __init__(self, table: str, folder: Path) -> None:
         self.table, self.folder = table, folder
@@ -51,7 +53,7 @@ class Spool:
             self._pending.append(rows)
             self._pending_bytes += rows.estimated_size() + 16 * rows.width * len(rows)
         if self._pending_bytes >= PART_BYTES:
-            self._close_part(to_disk=True)
+            self._close_part(to_disk=len(self._parts) >= PARTS_IN_MEMORY)
 
     def link(self, size: int, rows: pl.LazyFrame) -> None:
         """Add a part that is already on the disk, without reading it."""
