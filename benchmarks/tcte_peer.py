@@ -1,9 +1,8 @@
-"""The peer's half of tcte.py: TCTE-QR on pandas, cdlib and Surprise, and scoring by ranx."""
+"""The peer's half of tcte.py: TCTE-QR on pandas, cdlib and Surprise."""
 
 import json
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -80,20 +79,6 @@ def fit(posts: pd.DataFrame, start: str, until: str) -> dict:
     }
 
 
-def score_runs(posts: pd.DataFrame, start: str, until: str, folder: str) -> dict:
-    import ranx
-
-    won = split(posts, start, until)[2].dropna(subset="winner")
-    truth = ranx.Qrels({str(q): {str(int(p)): 1} for q, p in zip(won.Id, won.winner, strict=True)})
-    names = {"mrr": "mrr", "ndcg@10": "ndcg@10"} | {f"hit_rate@{k}": f"p@{k}" for k in (1, 5, 10)}
-    results = {}
-    for path in Path(folder).glob("*.trec"):
-        run = ranx.Run.from_file(str(path), kind="trec")
-        found = ranx.evaluate(truth, run, list(names), make_comparable=True)
-        results[path.stem] = {names[name]: float(value) for name, value in found.items()}
-    return results
-
-
 if __name__ == "__main__":
-    job, path, *rest = sys.argv[1:]
-    print(json.dumps({"fit": fit, "ranx": score_runs}[job](pd.read_parquet(path), *rest)))
+    path, *window = sys.argv[1:]
+    print(json.dumps(fit(pd.read_parquet(path), *window)))

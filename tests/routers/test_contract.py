@@ -14,6 +14,7 @@ from whoknows.data.vocabulary import UNKNOWN
 from whoknows.errors import WhoknowsError
 from whoknows.evaluation.comparison import measures
 from whoknows.evaluation.protocols import Trial
+from whoknows.routers.base import AS_ASKED
 from whoknows.routers.registry import ROUTER_NAMES, create_router, router_class
 
 START, UNTIL = micros("2024-09-10"), micros("2024-12-01")
@@ -37,7 +38,7 @@ def run(name, timeline):
 @pytest.fixture(scope="module")
 def questions(timeline):
     rows = timeline.window(START, UNTIL)[:25]
-    table = timeline.question_columns(rows, "author", "created_at", "title", "tags")
+    table = timeline.question_columns(rows, *(name for name in AS_ASKED if name != "id"))
     return [Question(**row) for row in table.to_dicts()]
 
 
@@ -159,7 +160,7 @@ def as_known_at(history, cut):
     questions = questions.join(rivals.lazy(), on="id", how="left").with_columns(
         accepted_id=pl.when(settled).then("accepted_id").otherwise("rival")
     )
-    return History.of(questions, answers, history.people)
+    return History.of(questions, answers, history.people, comments=history.comments.filter(kept))
 
 
 @pytest.mark.parametrize("cut", ["2024-09-20T13:00", "2024-10-01T18:00", "2024-11-15"])

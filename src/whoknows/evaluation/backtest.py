@@ -9,8 +9,8 @@ from whoknows.data.timeline import Timeline
 from whoknows.data.times import DAY, TimeLike, micros
 from whoknows.data.vocabulary import UNKNOWN
 from whoknows.errors import WhoknowsError
+from whoknows.evaluation import live_weights
 from whoknows.evaluation.leaks import checked_run
-from whoknows.evaluation.live_weights import live_before
 from whoknows.evaluation.protocols import Trial, day, recent_start, require_training
 from whoknows.evaluation.trec import read_run
 from whoknows.evaluation.tuning import best_settings
@@ -157,8 +157,8 @@ def _router_before(
 ) -> tuple[Router, list[str]]:
     """The router, with the workspace's settings for it, none of them chosen by the window."""
     name = registered_name(model)
-    if name == "live":
-        return live_before(workspace, trial.timeline, trial.start)
+    if name is not None and name in live_weights.ROUTERS:
+        return live_weights.live_before(workspace, trial.timeline, trial.start, name)
     router = create_router(model)
     if not isinstance(router, BatchRouter):
         return router, []

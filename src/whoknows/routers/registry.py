@@ -25,6 +25,7 @@ _ROUTERS = {
     "tcte-qr": "tcte.router:TemporalTopicRouter",
     "t-bger": "tcte.bger:DiffusionRouter",
     "live": "live.router:LiveRouter",
+    "handoff": "live.router:HandoffRouter",
 }
 #: The routers of this package. Another package cannot take one of these names.
 ROUTER_NAMES = tuple(_ROUTERS)
