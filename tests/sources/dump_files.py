@@ -1,7 +1,10 @@
 """Small dumps for the import tests."""
 
+import json
+import re
 from xml.sax.saxutils import quoteattr
 
+from whoknows.api.operating.importing import import_posts
 from whoknows.store.workspace import Workspace
 
 
@@ -40,3 +43,29 @@ def stored(workspace, table):
     rows = Workspace(workspace).history().tables()[table].collect().to_dicts()
     assert len({row["id"] for row in rows}) == len(rows)
     return {row["id"]: row for row in rows}
+
+
+class Files:
+    """A folder of inputs, and a workspace beside it."""
+
+    def __init__(self, root):
+        self.folder, self.workspace = root / "in", root / "ws"
+        self.folder.mkdir()
+
+    def write(self, name, content):
+        """Text may write a day of March 2024 as `D5`, and anything else is saved as JSON."""
+        text = content if isinstance(content, str) else json.dumps(content, indent=1)
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(re.sub(r"\bD(\d+)\b", lambda d: day(int(d[1])), text), "utf-8")
+        return path
+
+    def load(self, *paths, **options):
+        """Import some files, or else the folder."""
+        return import_posts(*paths or [self.folder], workspace=self.workspace, **options)
+
+    def stored(self, table, *columns):
+        """Those columns of a stored table, by id."""
+        rows = stored(self.workspace, table)
+        values = {id: tuple(row[column] for column in columns) for id, row in rows.items()}
+        return {id: row if len(row) > 1 else row[0] for id, row in values.items()}

@@ -13,7 +13,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.progress import notice
 from whoknows.sources.formats import dumps
 from whoknows.sources.io import streams, tabular, unpacking
-from whoknows.sources.tables.reader import InputTable, TableReader
+from whoknows.sources.tables.posts.reader import InputTable, TableReader
 from whoknows.store.importing.source import Export, ExportContext, Source
 from whoknows.store.workspace import DATABASE
 

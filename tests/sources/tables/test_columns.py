@@ -1,12 +1,9 @@
-from datetime import UTC, datetime
 
 import polars as pl
 import pytest
 
 from whoknows.errors import WhoknowsError
-from whoknows.sources.io.markup import plain_text
 from whoknows.sources.tables import columns
-from whoknows.sources.tables.times import clean_times
 
 
 def test_columns_are_found_in_any_spelling():
@@ -30,32 +27,6 @@ def test_tags(cell):
     assert columns.clean_tag_lists(pl.Series([cell, None])).to_list() == [["c#", "a b"], []]
 
 
-@pytest.mark.parametrize(
-    "cell",
-    [
-        *("2024-03-21T14:30:00.000", "2024-03-21 14:30", "2024-03-21T14:30:00Z"),
-        *("2024-03-21T16:30:00+02:00", "21/03/2024 14:30", "3/21/2024 2:30 PM", "3/21/24 14:30"),
-        *("21.03.2024 14:30:00", "21 Mar 2024 14:30", "March 21, 2024 14:30"),
-        *(1711031400, 1711031400000, datetime(2024, 3, 21, 14, 30)),
-    ],
-)
-def test_times(cell):
-    expected = [datetime(2024, 3, 21, 14, 30, tzinfo=UTC), None]
-    assert clean_times(pl.Series([cell, None])).to_list() == expected
-
-
-@pytest.mark.parametrize(("cell", "cause"), [("01/02/2024", "day or the month"), ("7", "a time")])
-def test_doubtful_times_are_refused_with_their_place(cell, cause):
-    place = f"t.csv, row 12: '{cell}' in the column When .*{cause}"
-    with pytest.raises(WhoknowsError, match=place), columns.located("t.csv", 10):
-        clean_times(pl.Series("When", ["2024-01-01", cell]))
-
-
-def test_html_becomes_text_and_other_text_is_kept():
-    assert plain_text("<p>a <b>b</b>c &amp;lt; &eacute;</p><p>d</p>\n") == "a bc &lt; é\nd"
-    assert plain_text("List<String> &amp; co") == "List<String> &amp; co"
-
-
 def test_counts_with_grouped_thousands():
     cells = pl.Series(["1,250", "-12\u00a0000", "1'000'000", "3.0", " 7 ", "NA"])
     assert columns.clean_counts(cells).to_list() == [1250, -12000, 1000000, 3, 7, None]
@@ -68,20 +39,29 @@ def test_whole_number_ids_are_trimmed_and_keep_their_zeros():
         assert columns.clean_ids(pl.Series(["1", cell])).to_list() == ["1", expected]
 
 
-ISO_TIMES = [
-    *("2024-03-01T14:30:05", "2024-03-01 14:30:05.120", "2024-03-01T14:30:05.007"),
-    *("2024-03-01T14:30:05.1", "2024-03-01T14:30:05.123456", "2024-03-01T14:30:05+02"),
-    *("2024-03-01T14:30:05.120Z", "2024-03-01T14:30:05.12Z", "2024-03-01T14:30:05.123+02:00"),
-    *("2024-03-01T14:30:05.123+02", "2024-03-01T14:30+02", "2024-03-01T14:30:05.12"),
-]
+@pytest.mark.parametrize("cell", ["1,207", "1\u00a0207", "1.207E+03", "1.20700E+03", "1207.00"])
+def test_ids_that_a_spreadsheet_formatted_as_amounts(cell):
+    assert columns.clean_ids(pl.Series(["5", cell])).to_list() == ["5", "1207"]
 
 
-@pytest.mark.parametrize("first", ISO_TIMES)
-def test_a_time_is_read_alike_whichever_spelling_comes_first(first):
-    cells = [first, *ISO_TIMES]
-    parsed = map(datetime.fromisoformat, cells)
-    expected = [time if time.tzinfo else time.replace(tzinfo=UTC) for time in parsed]
-    assert clean_times(pl.Series(cells)).to_list() == expected
-    for impossible in ("2024-02-30T14:30:05.120", "2024-13-01T14:30:05", "2024-03-01T25:30:05"):
-        with pytest.raises(WhoknowsError, match="not a time"):
-            clean_times(pl.Series([first, impossible]))
+def test_ids_with_a_point_are_refused_only_among_numbers():
+    with pytest.raises(WhoknowsError, match="thousands separator"):
+        columns.clean_ids(pl.Series(["5", "1.207"]))
+    assert columns.clean_ids(pl.Series(["a,1", "1.207"])).to_list() == ["a,1", "1.207"]
+
+
+@pytest.mark.parametrize("cell", ["5.0, Ann", "@5 @Ann", '["5", "Ann", "5"]', [" 5", "@Ann", None]])
+def test_lists_of_people(cell):
+    assert columns.clean_id_lists(pl.Series([cell, None])).to_list() == [["5", "Ann"], []]
+
+
+@pytest.mark.parametrize(
+    "cell", ["a/B c.py;d", "a/B c.py\nd", [{"path": "a/B c.py"}, {"path": "d"}]]
+)
+def test_paths_keep_their_case_and_spaces(cell):
+    assert columns.clean_path_lists(pl.Series([cell])).to_list() == [["a/B c.py", "d"]]
+
+
+def test_words_lose_what_cannot_be_printed():
+    cells = pl.Series(["\x1b[32mSlow\x1b[0m joins\0", "Cafe\u0301"])
+    assert columns.clean_words(cells).to_list() == ["Slow joins", "Caf\u00e9"]

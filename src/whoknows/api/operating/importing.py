@@ -67,7 +67,7 @@ def _import(
     downloaded: list[Path] = []
     for source in sources:
         if host := catalogue.site_to_download(source):
-            from whoknows.sources.io.downloads import download_dump
+            from whoknows.sources.formats.downloads import download_dump
 
             name = site or catalogue.known_as(host, target.site)
             identity.refuse_other_site(Source(host, site=name), target.site)

@@ -58,7 +58,7 @@ class DumpFile:
 
     def batches(self, advance: streams.Advance) -> Iterator[tuple[str, pl.DataFrame]]:
         """Its rows, with the dump's own column names."""
-        from whoknows.sources.io.xml_rows import row_batches
+        from whoknows.sources.formats.xml_rows import row_batches
 
         for rows in row_batches(
             self.chunks(advance), self.name, self.table, _ATTRIBUTES[self.table]

@@ -1,6 +1,7 @@
 """Bytes in any usual encoding as UTF-8."""
 
 import codecs
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -9,10 +10,10 @@ from itertools import chain
 from whoknows.errors import WhoknowsError
 from whoknows.progress import notice
 
-# The Central European and other code pages cannot be told from Windows-1252 in a few names.
+# In a few names, other single-byte code pages cannot be told from Windows-1252.
 _CANDIDATES = [
     *("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "latin-1", "cp1251", "cp932", "gb18030"),
+    *("cp1252", "latin-1", "cp932", "gb18030"),
 ]
 _SAMPLE_BYTES = 64 << 10
 
@@ -45,7 +46,7 @@ def as_utf8(chunks: Iterable[bytes], name: object, *, quiet: bool = False) -> It
     else:
         return
     if not encoding:
-        chunk += next(chunks, b"") if len(chunk) < _SAMPLE_BYTES else b""
+        chunk += next(chunks, b"")  # The first may end inside its only accent.
         encoding = "utf-8" if chunk.startswith(codecs.BOM_UTF8) else _detect(chunk)
         if not (quiet or encoding.startswith("utf")):
             notice(f"{name} is read as {encoding}. If its letters come out wrong, pass --encoding.")
@@ -69,9 +70,8 @@ def as_utf8(chunks: Iterable[bytes], name: object, *, quiet: bool = False) -> It
 def _detect(chunk: bytes) -> str:
     import chardet
 
-    sample = chunk[:_SAMPLE_BYTES]
-    if sample.isascii() and b"\0" not in sample:
-        sample = b"\n".join(line for line in chunk.split(b"\n") if not line.isascii())
+    telling = re.search(rb"[^\x01-\x7f]", chunk)
+    sample = chunk[max(telling.start() - _SAMPLE_BYTES // 2, 0) if telling else 0 :]
     found = chardet.detect(
         sample, include_encodings=_CANDIDATES, max_bytes=_SAMPLE_BYTES, prefer_superset=True
     )

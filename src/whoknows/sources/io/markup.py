@@ -1,7 +1,9 @@
 """What a post says: its text without HTML, its own words without quotes, and whom it mentions."""
 
+import io
 import re
 from collections.abc import Callable, Iterator
+from html import unescape
 
 import polars as pl
 from selectolax.lexbor import LexborHTMLParser
@@ -20,9 +22,10 @@ _QUOTED = "blockquote, aside.quote, .gmail_quote"
 _TAGS_AT_ONCE = 5_000
 _PIECE = re.compile(rf"(?:<[^<]*|[^<]+){{1,{_TAGS_AT_ONCE}}}")
 
-_MAY_QUOTE = r"(?im)^ {0,3}>|[`~\[{]quote|wrote:\s*$|original message|^\*?sent:"
+_QUOTED_LINES = r"(?m)^ {0,3}>.*\n?"
+# Text with none of these can quote in no other way, and Polars alone takes its quotes out.
+_OTHER_QUOTES = r"```|~~~|wrote:|\[said\]|(?i:[\[{]/?quote|original message|sent:)"
 _QUOTE_TAG = re.compile(r"(\[quote(?:[= ][^\]\n]{0,200})?\]|\[/quote\]|\{quote\})", re.I)
-_QUOTED_LINE = re.compile(r" {0,3}>")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([^`]*)$")
 _ATTRIBUTION = re.compile(r"^On [^\n]{0,200}\d[^\n]{0,200}?\n?[^\n]{0,100}wrote:\s*$\s*", re.M)
 _EARLIER_MAIL = re.compile(r"^(?:-{2,9} ?Original Message ?-{2}|\*?From:.*\n\*?Sent:)", re.M | re.I)
@@ -68,7 +71,10 @@ def own_texts(cells: pl.Series) -> pl.Series:
     """`own_text` for a column."""
     cells = cells.cast(pl.String)
     is_html = _are_html(cells)
-    cells = _apply(cells, ~is_html & cells.str.contains(_MAY_QUOTE), _unquoted)
+    is_intricate = cells.str.contains(_OTHER_QUOTES)
+    plain = (~is_html & ~is_intricate & cells.str.contains(_QUOTED_LINES)).arg_true()
+    cells = cells.clone().scatter(plain, cells.gather(plain).str.replace_all(_QUOTED_LINES, ""))
+    cells = _apply(cells, ~is_html & is_intricate, _unquoted)
     return _apply(cells, is_html, _unquoted_html).str.strip_chars()
 
 
@@ -78,6 +84,12 @@ def mention_lists(cells: pl.Series) -> pl.Series:
     # Polars builds a column of strings far sooner than one of Python lists.
     joined = _apply(marked, marked.is_not_null(), lambda cell: "\n".join(mentioned_names(cell)))
     return joined.str.extract_all(".+").fill_null([])
+
+
+def unescaped(cells: pl.Series) -> pl.Series:
+    """Text with its character references, such as `&#39;`, replaced."""
+    cells = cells.cast(pl.String)
+    return _apply(cells, cells.str.contains("&", literal=True), unescape)
 
 
 def _apply(cells: pl.Series, chosen: pl.Series, function: Callable[[str], str]) -> pl.Series:
@@ -142,7 +154,7 @@ def _outside_quote_tags(text: str) -> Iterator[str]:
 def _own_lines(text: str) -> Iterator[str]:
     """The lines outside quotes. Inside a fence of code, `>` is a prompt and not a quote."""
     fence, in_quote = "", False
-    for line in text.splitlines(keepends=True):
+    for line in io.StringIO(text, newline="\n"):
         marker = _FENCE.match(line)
         if fence:
             if not in_quote:
@@ -153,5 +165,5 @@ def _own_lines(text: str) -> Iterator[str]:
             fence, in_quote = marker[1], marker[2].strip() == "quote"
             if not in_quote:
                 yield line
-        elif not (_QUOTED_LINE.match(line) or _ZULIP_ATTRIBUTION.match(line)):
+        elif not (re.match(_QUOTED_LINES, line) or _ZULIP_ATTRIBUTION.match(line)):
             yield line

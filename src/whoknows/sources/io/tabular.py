@@ -97,7 +97,7 @@ def _batches(source: Table, advance: Advance) -> Iterator[Rows]:
     chunks = chain([first], chunks)
     if not first.strip():
         raise WhoknowsError(f"{path} is empty.")
-    if b"\0" in first[:64]:
+    if b"\0" in first[:64].partition(b"\n")[0] or first.startswith(b"PAR1"):
         raise WhoknowsError(f"{path} is not a text table: give it the suffix of its format.")
     if suffix in documents.SUFFIXES or b"".join(first[:64].split()).startswith((b'{"', b"[{")):
         return json_batches(chunks, path)

@@ -15,16 +15,24 @@ from whoknows.data.columns import id_column, tag_column
 from whoknows.data.posts import LIST_MARKS
 from whoknows.errors import WhoknowsError
 
+#: The names that each field goes by.
+Names = Mapping[str, Sequence[str]]
+
 # How databases, R, pandas and spreadsheets write a missing value.
 _BLANKS = [
     *("", "NULL", "null", "NaN", "nan", "NaT", "NA", "N/A", "n/a", "#N/A", "<NA>", "None", r"\N")
 ]
 _FLAGS = {
-    **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0"], True),
-    **dict.fromkeys(["false", "f", "no", "n", "0", "0.0"], False),
+    **dict.fromkeys(["true", "t", "yes", "y", "1"], True),
+    **dict.fromkeys(["false", "f", "no", "n", "0"], False),
 }
 
 _NAMED = 50
+_GROUP_MARK = r"[,'\u2019\s]"
+_THOUSANDS = rf"[-+\u2212]?[1-9]\d?\d?(?:{_GROUP_MARK}\d{{3}})+"
+_POINTS = r"\W?[1-9]\d?\d?(?:\.\d{3})+"
+# Terminal colours, and control characters other than white space.
+_UNPRINTABLE = r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f]"
 _GROUPED = "could hold a decimal point or a thousands separator: write plain digits"
 
 
@@ -52,7 +60,7 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
-def find_columns(columns: Iterable[str], wanted: Mapping[str, Sequence[str]]) -> dict[str, str]:
+def find_columns(columns: Iterable[str], wanted: Names) -> dict[str, str]:
     """For each wanted field, the column that has the earliest of its names, if any has."""
     by_key = {name_key(column): column for column in reversed(list(columns))}
     return {
@@ -94,7 +102,9 @@ def _trimmed(cells: pl.Series, blanks: list[str]) -> pl.Series:
 
 
 def clean_words(cells: pl.Series) -> pl.Series:
-    """Trimmed text, with accents composed and no-break spaces made ordinary."""
+    """Trimmed and printable text, with accents composed and no-break spaces made ordinary."""
+    if cells.dtype == pl.String:
+        cells = cells.str.replace_all(_UNPRINTABLE, "")
     text = clean_text(cells)
     # Normalising is slow, and few cells hold more than ASCII.
     wide = (text.str.len_bytes() > text.str.len_chars()).arg_true()
@@ -118,11 +128,24 @@ def clean_ids(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_integer() or _are_digits(cells):
         return cells.cast(pl.String)
     text = clean_codes(cells)
-    if text.str.contains(".", literal=True).any():
-        rounded = text.str.contains(r"^\d[.,]\d+[eE]\+\d+$")
-        refuse(text, rounded, "may have lost digits: save ids as text")
+    if text.str.contains(r"^\d[.,]\d+[eE]\+\d+$").any():
+        text = _from_exponents(text)
+    # A column of numbers may have been formatted as amounts.
+    if text.str.contains(rf"^(?:-?\d{{1,3}}|{_THOUSANDS}|{_POINTS})$").all():
+        refuse(text, text.str.contains(f"^{_POINTS}$"), _GROUPED)
+        text = text.str.replace_all(_GROUP_MARK, "")
+    elif text.str.contains(".000", literal=True).any():
         refuse(text, text.str.contains(r"^[1-9]\d?\d?\.000$"), _GROUPED)
     return id_column(text)
+
+
+def _from_exponents(text: pl.Series) -> pl.Series:
+    """`1207` for `1.207E+03`, which has all its digits as `1.2E+03` may not."""
+    parts = text.str.extract_groups(r"^(\d)[.,](\d+)[eE]\+(\d{1,3})$").struct.unnest()
+    first, decimals, power = parts.get_columns()
+    places = power.cast(pl.UInt32)
+    refuse(text, decimals.str.len_bytes() < places, "may have lost digits: save ids as text")
+    return (first + decimals.str.head(places)).fill_null(text).alias(text.name)
 
 
 def _are_digits(cells: pl.Series) -> bool:
@@ -151,20 +174,30 @@ def clean_counts(cells: pl.Series) -> pl.Series:
         if (plain := cells.cast(pl.Int32, strict=False)).count() == cells.count():
             return plain
         cells = clean_codes(cells)
-        refuse(cells, cells.str.contains(r"^\W?[1-9]\d?\d?(\.\d{3})+$"), _GROUPED)
-        grouped = cells.str.contains(r"^[-+\u2212]?[1-9]\d?\d?([,'\u2019\s]\d{3})+$")
-        bare = cells.str.replace_all(r"[,'\u2019\s]", "")
+        refuse(cells, cells.str.contains(f"^{_POINTS}$"), _GROUPED)
+        grouped = cells.str.contains(f"^{_THOUSANDS}$")
+        bare = cells.str.replace_all(_GROUP_MARK, "")
         cells = bare.zip_with(grouped.fill_null(False), cells)
     numbers = clean_numbers(cells).round()
     refuse(cells, numbers.abs() >= 2**31, "is too large")
     return numbers.cast(pl.Int32)
 
 
+def clean_keywords(cells: pl.Series) -> pl.Series:
+    """Words from a short list, such as `answer` for `Answer.` and `2` for `2.0`."""
+    distinct = (text := cells if cells.dtype == pl.String else clean_codes(cells)).unique()
+    words = clean_codes(distinct).str.normalize("NFKC").str.to_lowercase()
+    words = words.str.replace(r"\.0*$", "")
+    return text if words.equals(distinct) else text.replace_strict(distinct, words)
+
+
 def clean_flags(cells: pl.Series) -> pl.Series:
     """Booleans, from true or false, yes or no, 1 or 0."""
-    text = clean_codes(cells)
-    flags = text.str.to_lowercase().replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
-    refuse(text, flags.is_null() & text.is_not_null(), "is neither true nor false")
+    if cells.dtype == pl.Boolean:
+        return cells
+    text = clean_keywords(cells)
+    flags = text.replace_strict(_FLAGS, default=None, return_dtype=pl.Boolean)
+    refuse(cells, flags.is_null() & text.is_not_null(), "is neither true nor false")
     return flags
 
 
@@ -173,21 +206,25 @@ def clean_tag_lists(cells: pl.Series) -> pl.Series:
     return tag_column(_plain_lists(cells, ("name", "tag", "slug")))
 
 
-def clean_lists(cells: pl.Series) -> pl.Series:
-    """Lists of text such as paths, from lists or from `a,b`, `a;b`, `a|b`, `["a"]` or lines."""
-    cells = _plain_lists(cells, ("path", "filename", "id", "login", "username", "name"))
-    if cells.dtype == pl.String:
-        listed = cells.str.replace_all(LIST_MARKS, ",")
-        cells = listed.zip_with(cells.str.contains(r"^[\[{]").fill_null(False), cells)
-        cells = cells.str.extract_all(r"[^|,;\n]+")
-    return _each_item(cells, lambda items: _trimmed(items, [""]))
+def clean_path_lists(cells: pl.Series) -> pl.Series:
+    """Lists of paths, from lists or from `a,b`, `a;b`, `a|b`, `["a"]` or lines."""
+    return _each_item(_split(_plain_lists(cells, ("path", "filename"))), clean_text)
 
 
 def clean_id_lists(cells: pl.Series) -> pl.Series:
-    """Lists of people's ids or handles, which may also be written `@ada @bo`."""
+    """Lists of people's ids or handles, written as paths are, or as `@ada @bo`."""
+    cells = _plain_lists(cells, ("id", "login", "username", "name"))
     if cells.dtype == pl.String:
         cells = cells.str.replace_all(r"\s@", ",")
-    return _each_item(clean_lists(cells), lambda items: id_column(items.str.strip_prefix("@")))
+    return _each_item(_split(cells), lambda ids: id_column(clean_text(ids).str.strip_prefix("@")))
+
+
+def _split(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells
+    listed = cells.str.replace_all(LIST_MARKS, ",")
+    cells = listed.zip_with(cells.str.contains(r"^[\[{]").fill_null(False), cells)
+    return cells.str.extract_all(r"[^|,;\n]+")
 
 
 def _plain_lists(cells: pl.Series, keys: Sequence[str]) -> pl.Series:
@@ -204,13 +241,11 @@ def _plain_lists(cells: pl.Series, keys: Sequence[str]) -> pl.Series:
 
 def _each_item(lists: pl.Series, clean: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Lists with their items cleaned, each once. Most need nothing, which is soon seen."""
-    lists = lists.cast(pl.List(pl.String))
-    items = lists.explode().drop_nulls().unique()
-    cleaned = clean(items)
-    if not cleaned.equals(items):
-        lists = lists.list.eval(pl.element().replace(items, cleaned))
-    lists = lists.list.drop_nulls().fill_null([])
-    several = (lists.list.len() > 1).arg_true()
-    if (lists.gather(several).list.n_unique() < lists.gather(several).list.len()).any():
-        return lists.list.unique(maintain_order=True)
-    return lists
+    lists = lists.cast(pl.List(pl.String)).fill_null([])
+    items = lists.explode(empty_as_null=False).unique()
+    several = lists.filter(lists.list.len() > 1)
+    repeats = (several.list.n_unique() < several.list.len()).any()
+    if (cleaned := clean(items)).equals(items) and not (items.has_nulls() or repeats):
+        return lists
+    lists = lists.list.eval(pl.element().replace(items, cleaned))
+    return lists.list.drop_nulls().list.unique(maintain_order=True)

@@ -4,8 +4,9 @@ from whoknows.data.posts import Question
 from whoknows.errors import WhoknowsError
 from whoknows.progress import notice
 from whoknows.sources.io.tabular import table_name
-from whoknows.sources.tables import columns, layouts
-from whoknows.sources.tables.posts import body_text, read_fields
+from whoknows.sources.tables import columns
+from whoknows.sources.tables.posts import layouts
+from whoknows.sources.tables.posts.rows import body_text, read_fields
 from whoknows.sources.tables.single import read_table
 
 _CONTENT = ("title", "body", "tags", "category", "paths")

@@ -4,8 +4,7 @@ import polars as pl
 
 from whoknows.progress import notice
 from whoknows.sources.io.tabular import Table, read_tables, table_name
-from whoknows.sources.tables.columns import find_columns
-from whoknows.sources.tables.layouts import Names
+from whoknows.sources.tables.columns import Names, find_columns
 from whoknows.sources.tables.nesting import flattened
 
 

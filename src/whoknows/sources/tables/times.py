@@ -22,7 +22,7 @@ _SERIAL_ORIGIN, _SERIAL_DAYS = micros("1899-12-30"), (26_000, 80_000)
 #: Outside these, a time stands for "none": the start of 1970 in any zone, year 1, year 9999.
 _REAL = (2 * DAY, micros("9000-01-01"))
 _NO_TIME = (
-    r"(?i)^(?:-?[01](?:\.0+)?|-+|25569(?:\.0+)?|-?infinity|never|0000-00-00.*|00:00:00"
+    r"(?i)^(?:0(?:\.0+)?|-\d*|25569(?:\.0+)?|-?infinity|never|0000-00-00.*|00:00:00"
     r"|0001-01-01.*|0?1[./]0?[01][./](?:0001|1900|1970|70)\b.*)$"
 )
 
@@ -54,7 +54,7 @@ def has_time(cells: pl.Series) -> pl.Series:
     unreal = text.str.contains(
         r"\b(?:1753|1899|1900|1969|1970|9999)[-/. ]|[-/. ](?:1899|1969|9999)"
     )
-    return ~unreal.fill_null(True)
+    return (text.str.contains(r"\d") & ~unreal).fill_null(False)
 
 
 def _without_stand_ins(cells: pl.Series) -> pl.Series:

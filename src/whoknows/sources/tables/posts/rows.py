@@ -11,12 +11,13 @@ from whoknows.data.history import TIME
 from whoknows.data.posts import PUBLIC, Deletion
 from whoknows.sources.io import markup
 from whoknows.sources.tables import columns as cells
-from whoknows.sources.tables.layouts import Layout
+from whoknows.sources.tables.posts.layouts import Layout
 from whoknows.sources.tables.times import clean_times, has_time
 from whoknows.store.importing.source import Source
 
 PRIVATE = "private"
 ZERO = "0"
+OTHER_KIND = "other post type"
 
 _KINDS = {
     **dict.fromkeys(["1", "question", "q", "topic", "thread"], "question"),
@@ -97,7 +98,7 @@ def _is_set(column: pl.Series) -> pl.Series:
 
 def _visibility(column: pl.Series) -> pl.Series:
     text = cells.clean_codes(column)
-    return text.set((text.str.to_lowercase() == PUBLIC).fill_null(False), PUBLIC)
+    return text.set((cells.clean_keywords(text) == PUBLIC).fill_null(False), PUBLIC)
 
 
 _READERS: dict[str, Callable[[pl.Series], pl.Series]] = {
@@ -111,7 +112,7 @@ _READERS: dict[str, Callable[[pl.Series], pl.Series]] = {
     "author": clean_authors,
     "body": lambda column: column if column.dtype == pl.String else cells.clean_text(column),
     "mentions": cells.clean_id_lists,
-    "paths": cells.clean_lists,
+    "paths": cells.clean_path_lists,
     "private": cells.clean_flags,
     "tags": cells.clean_tag_lists,
     "visibility": _visibility,
@@ -161,6 +162,10 @@ def _votes(columns: dict[str, pl.Series]) -> Batch:
 
 def _posts(columns: dict[str, pl.Series], content: str) -> Batch:
     batch = Batch()
+    if "author_name" in columns and columns["author_name"].name == "owner.display_name":
+        # Stack Exchange's API escapes these, and a table made of its replies keeps that.
+        escaped = columns.keys() & {"title", "author_name"}
+        columns = columns | {name: markup.unescaped(columns[name]) for name in escaped}
     if content == "posts" and "kind" not in columns:
         columns = columns | {"question_id": _parents(columns, batch)}
     kinds = _kinds(columns, content)
@@ -200,9 +205,9 @@ def _parents(columns: dict[str, pl.Series], batch: Batch) -> pl.Series:
 def _kinds(columns: dict[str, pl.Series], content: str) -> pl.Series:
     """For each row a key of `KEPT`, or else what it is."""
     if "kind" in columns:
-        written = cells.clean_ids(columns["kind"]).str.to_lowercase().fill_null("")
+        written = cells.clean_keywords(columns["kind"]).fill_null("")
         known = _DISCOURSE_KINDS if content == "messages" else _KINDS
-        return written.replace_strict(known | {"": "no post type"}, default="other post type")
+        return written.replace_strict(known | {"": "no post type"}, default=OTHER_KIND)
     if content == "posts":
         is_answer = columns["question_id"].is_not_null()
         return is_answer.replace_strict({True: "answer", False: "question"}, return_dtype=pl.String)

@@ -7,9 +7,7 @@ from difflib import get_close_matches
 from pathlib import PurePath
 
 from whoknows.errors import WhoknowsError
-from whoknows.sources.tables.columns import find_columns, name_key
-
-Names = Mapping[str, Sequence[str]]
+from whoknows.sources.tables.columns import Names, find_columns, name_key
 
 #: The names that each field of a post goes by, the dump's own first.
 FIELDS: Names = {
@@ -22,6 +20,7 @@ FIELDS: Names = {
         *("OwnerUserId", "author_id", "user_id", "owner_id", "asker_id", "answerer_id"),
         *("author", "owner", "user", "asker", "answerer", "username", "uid"),
         *("author.login", "user.login", "author.username", "user.username", "sender"),
+        "author.name",
     ),
     "author_name": ("OwnerDisplayName", "author_name", "display_name", "user.display_name"),
     "author_handle": ("username", "author.login", "user.login", "author.username", "user.username"),

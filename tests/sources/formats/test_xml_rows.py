@@ -5,7 +5,7 @@ from lxml import etree
 
 from tests.sources.dump_files import POSTS, xml
 from whoknows.errors import WhoknowsError
-from whoknows.sources.io import xml_rows
+from whoknows.sources.formats import xml_rows
 
 NAMES = ("Id", "Title", "Body")
 

@@ -7,7 +7,7 @@ import pytest
 from tests.sources.dump_files import POSTS, xml
 from whoknows.api.operating.importing import import_posts
 from whoknows.errors import WhoknowsError
-from whoknows.sources.io import downloads
+from whoknows.sources.formats import downloads
 from whoknows.store.workspace import Workspace
 
 SITE = "tea.stackexchange.com"

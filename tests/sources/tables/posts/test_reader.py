@@ -64,3 +64,54 @@ def test_refusals_leave_no_workspace(change, cause, tmp_path):
     with pytest.raises(WhoknowsError, match=cause):
         import_posts(change(pd.DataFrame(POSTS)), workspace=tmp_path / "w")
     assert not (tmp_path / "w").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "table", "cause"),
+    [
+        (
+            "p.csv",
+            "id,author,date,text,in_reply_to\n1,5,D1,a,\n2,7,D2,b,1\n",
+            "question_id=in_reply_to",
+        ),
+        ("p.csv", "id,author,date,title,root\n1,5,D1,a,\n2,7,D2,,1\n", "replies too"),
+        ("p.csv", "id,author,date,title,parent\n1,5,D1,a,\n2,7,D2,Re: a,1\n", "question_id=parent"),
+        ("replies.csv", "id,author,date,ticket_id\n2,7,D2,1\n", "question_id=ticket_id"),
+        (
+            "p.csv",
+            "id,kind,author,date\n1,question,5,D1\n2,antwort,7,D2\n",
+            "kind that is not known",
+        ),
+        ("p.csv", "id,kind,author,date\n1,question,5,D1\n2,answer,7,D2\n", "no ParentId column"),
+        ("p.csv", "id,date,title,visibilty\n1,D1,a,staff\n", "visibility=visibilty"),
+        ("p.csv", "id,Poster,date,thread_id\n1,5,D1,1\n", "author=Poster"),
+        ("tags.csv", "id,tag\n1,a\n", "with its questions"),
+    ],
+)
+def test_a_reading_that_makes_no_sense_is_refused(name, table, cause, files):
+    with pytest.raises(WhoknowsError, match=cause):
+        files.load(files.write(name, table))
+    assert not files.workspace.exists()
+
+
+@pytest.mark.parametrize(("row", "cause"), [("x,7", "no answer belongs"), ("1,", "has an author")])
+def test_answers_that_are_all_useless_are_refused(row, cause, files):
+    files.write("questions.csv", "id,author,date,title\n1,5,D1,a\n")
+    answers = "".join(f"{n},{row},D2\n" for n in range(2, 40))
+    files.write("answers.csv", f"id,question_id,author,date\n{answers}")
+    with pytest.raises(WhoknowsError, match=cause):
+        files.load()
+
+
+def test_an_unused_column_that_looks_needed_is_pointed_out(files, caplog):
+    table = "id,author,date,title,tag_names,topic_id,answer_count\n1,5,D1,a,x,8,0\n2,5,D1,b,y,8,1\n"
+    assert files.load(files.write("q.csv", table)).questions == 2
+    assert "pass --column tags=tag_names" in caplog.text
+    assert caplog.text.count("--column") == 1
+
+
+def test_the_same_ids_and_tags_in_any_spelling(files):
+    files.write("Questions.csv", "Id,OwnerUserId,CreationDate,Title\n1.0, 5 ,D1,a\n")
+    files.write("Tags.csv", "Id,Tag\n1,CAFE\u0301\n\uff11, Café\n1,b\n9,other\n")
+    files.load()
+    assert files.stored("questions", "author", "tags") == {"1": ("5", ["café", "b"])}

@@ -12,11 +12,11 @@ from whoknows.errors import WhoknowsError
 from whoknows.progress import notice, progress
 from whoknows.sources.io.streams import Advance, read_ahead
 from whoknows.sources.io.tabular import Rows
-from whoknows.sources.tables import layouts
 from whoknows.sources.tables.columns import located, name_key, usage
 from whoknows.sources.tables.nesting import flat_tables
-from whoknows.sources.tables.posts import KEPT, Batch, read_batch
-from whoknows.sources.tables.threads import Part, Threads
+from whoknows.sources.tables.posts import layouts
+from whoknows.sources.tables.posts.rows import KEPT, OTHER_KIND, Batch, read_batch
+from whoknows.sources.tables.posts.threads import Part, Threads
 from whoknows.store.importing.source import ExportContext, Source
 
 # Read to decide what a row is, though not kept.
@@ -201,6 +201,11 @@ class TableReader:
 
     def _check_result(self) -> None:
         name, counts = self._source.name, self._counts
+        if not (counts["answers"] or self._source.complete) and self._source.skipped[OTHER_KIND]:
+            raise WhoknowsError(
+                f"{name} gives no answers, and has rows of a kind that is not known. "
+                "Write question or answer, or 1 or 2, in the column of kinds."
+            )
         if counts["answers"] < _ENOUGH_ANSWERS:
             return
         if not counts["authors"]:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from whoknows.errors import WhoknowsError
-from whoknows.sources.io import xml_kernel as kernel
+from whoknows.sources.formats import xml_kernel as kernel
 from whoknows.sources.io.encodings import as_utf8
 
 MAX_ROW_BYTES = 32 << 20

@@ -2,13 +2,15 @@
 
 import polars as pl
 
+from whoknows.data.columns import name_keys
+
 
 def _key(names: pl.Expr) -> pl.Expr:
-    """A name as it is typed after an @: in any case, and without its spaces."""
-    return names.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s", "")
+    """A name as it is typed after an @: in any case or Unicode form, and without its spaces."""
+    return names.map_batches(name_keys, pl.String, is_elementwise=True).str.replace_all(" ", "")
 
 
-class Names:
+class MentionIndex:
     """Everyone by id, then by handle, then by display name. A shared name means nobody."""
 
     def __init__(self, ids: pl.LazyFrame, people: pl.LazyFrame) -> None:

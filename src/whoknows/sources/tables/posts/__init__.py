@@ -1,0 +1,1 @@
+"""Tables of posts and messages, and those that go with them, as a history."""
