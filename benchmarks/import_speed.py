@@ -7,7 +7,6 @@ values are checked against the workspace's. Each time is the best of three, in a
 """
 
 import argparse
-import html
 import re
 import tempfile
 import time
@@ -26,7 +25,7 @@ ATTRIBUTES = (
     *("Id", "PostTypeId", "ParentId", "AcceptedAnswerId", "OwnerUserId", "Score", "CreationDate"),
     *("ClosedDate", "Title", "Tags", "Body"),
 )
-ELEMENT = re.compile("<[^>]*>")
+PARSER = etree.HTMLParser()
 
 
 def lxml_rows(path: Path) -> list[list[str | None]]:
@@ -38,11 +37,21 @@ def lxml_rows(path: Path) -> list[list[str | None]]:
     return rows
 
 
+def lxml_text(markup: str | None, quotes: bool) -> str | None:
+    """A body's text by a real parser, as `import` gives it."""
+    page = etree.fromstring(markup, PARSER) if markup else None
+    if page is None:
+        return None
+    if not quotes:
+        etree.strip_elements(page, "blockquote", with_tail=False)
+    return etree.tostring(page, method="text", encoding="unicode").strip() or None
+
+
 def lxml_import(path: Path, out: Path) -> pl.DataFrame:
     """The same job as `import`: typed columns and plain text, stored as Parquet."""
     rows = lxml_rows(path)
     for row in rows:
-        row[-1] = html.unescape(ELEMENT.sub("", row[-1] or "")).strip() if row[1] == "1" else None
+        row[-1] = lxml_text(row[-1], quotes=row[1] == "1")
     posts = pl.DataFrame(rows, schema=dict.fromkeys(ATTRIBUTES, pl.String), orient="row")
     posts = posts.filter(pl.col("PostTypeId").is_in(["1", "2"])).with_columns(
         pl.col("CreationDate").str.to_datetime(time_unit="us", time_zone="UTC"),
@@ -65,7 +74,7 @@ def check_same_values(peer: pl.DataFrame, workspace: Path) -> None:
     history = Workspace(workspace).history()
     shared = {"id": "Id", "author": "OwnerUserId", "created_at": "CreationDate"}
     asked = {"title": "Title", "tags": "Tags", "accepted_id": "AcceptedAnswerId", "body": "Body"}
-    answered = {"question_id": "ParentId", "score": "Score"}
+    answered = {"question_id": "ParentId", "score": "Score", "body": "Body"}
     for kind, ours, columns in (("1", history.questions, asked), ("2", history.answers, answered)):
         theirs = peer.lazy().filter(PostTypeId=kind).select(**shared, **columns)
         squeezed = pl.col("^(body|title)$").str.replace_all(r"\s", "")

@@ -6,6 +6,7 @@ from typing import Any, Literal
 import polars as pl
 from numpy.typing import NDArray
 
+from whoknows.data.columns import id_column, tag_column
 from whoknows.errors import WhoknowsError
 
 PAIR = ("question", "person")
@@ -43,7 +44,7 @@ class Invitations:
         unlabelled: pl.DataFrame | None = None,
         ranked_for: Role = "question",
     ) -> "Invitations":
-        """Check the tables, and cast ids to strings and labels to numbers."""
+        """Check the tables, and bring ids, tags and labels into their one form."""
         _require_columns(rows, (*PAIR, "label"), "invitations")
         labels = rows["label"].cast(pl.Float64, strict=False)
         unusable = ~labels.is_finite().fill_null(False)
@@ -97,7 +98,9 @@ def as_side_table(table: pl.DataFrame | None, role: Role) -> pl.DataFrame:
     _require_columns(table, (role,), f"{role} table")
     columns = [_ids(table, role)]
     for column in table.drop(role):
-        if column.name in TOKEN_COLUMNS:
+        if column.name == "tags":
+            columns.append(tag_column(column).alias("tags"))
+        elif column.name in TOKEN_COLUMNS:
             columns.append(column.cast(pl.List(pl.String)).list.drop_nulls().fill_null([]))
         elif column.dtype.is_numeric() or column.dtype == pl.Boolean:
             numbers = column.cast(pl.Float64)
@@ -112,13 +115,10 @@ def as_side_table(table: pl.DataFrame | None, role: Role) -> pl.DataFrame:
 
 
 def _ids(table: pl.DataFrame, role: str) -> pl.Series:
-    ids = table[role]
-    # pandas turns a column of integers into floats as soon as it has held a gap.
-    if ids.dtype.is_float() and (ids == ids.round()).all():
-        ids = ids.cast(pl.Int64, strict=False)
+    ids = id_column(table[role]).alias(role)
     if ids.has_nulls():
         raise WhoknowsError(f"Row {ids.is_null().arg_true()[0] + 1} has no {role}.")
-    return ids.cast(pl.String)
+    return ids
 
 
 def _require_columns(table: pl.DataFrame, names: tuple[str, ...], what: str) -> None:

@@ -15,7 +15,7 @@ from whoknows.sources.formats import dumps
 from whoknows.sources.io import streams, tabular, unpacking
 from whoknows.sources.tables.posts.reader import InputTable, TableReader
 from whoknows.store.importing.source import Export, ExportContext, Source
-from whoknows.store.workspace import DATABASE
+from whoknows.store.layout import DATABASE
 
 _NOT_USED = "nothing in it is used"
 
@@ -43,43 +43,35 @@ def known_as(site: str | None, stored: str | None) -> str | None:
 class Catalogue:
     """The things given to one import, sorted into dumps, vendors' exports and tables.
 
-    `exports` is called only if something could be one. Archives are unpacked under `scratch`.
+    `exports` is called only if something could be one. `site` is the one that the user named,
+    and `mapping` gives tables' own names for fields.
     """
 
-    def __init__(self, exports: Callable[[], Sequence[Export]], scratch: Path) -> None:
-        self._readers, self._scratch = cache(exports), scratch
-        self._histories: list[History] = []
+    def __init__(
+        self,
+        items: Sequence[object],
+        exports: Callable[[], Sequence[Export]],
+        context: ExportContext,
+        site: str | None,
+        mapping: Mapping[str, str],
+    ) -> None:
+        self._items, self._readers = items, cache(exports)
+        self._context, self._site, self._mapping = context, site, mapping
+        self._sources: list[Source] = []
         self._dumps: defaultdict[Path, list[dumps.DumpFile]] = defaultdict(list)
         self._exports: defaultdict[int, list[Path]] = defaultdict(list)
         self._tables: list[InputTable] = []
         self._unpacked: dict[Path, Path] = {}
-        #: Why each file that will not be read was passed over.
-        self.ignored: dict[str, str] = {}
+        self._ignored: dict[str, str] = {}
 
-    def add(self, item: object) -> None:
-        """Take a path, a data frame or a history."""
-        if isinstance(item, History):
-            self._histories.append(item)
-        elif not isinstance(item, str | os.PathLike):
-            self._add_table(item, 0, optional=False)
-        elif not (path := Path(item).expanduser()).exists():
-            raise WhoknowsError(
-                f"There is no file or folder at {item}. To download a Stack Exchange dump, "
-                "give the site's host name, such as physics.stackexchange.com."
-            )
-        elif not self._add_path(path, optional=False) and not dumps.is_unused(path):
-            raise WhoknowsError(
-                f"{path} holds no Posts.xml, no tables and no export that is known."
-            )
-
-    def sources(
-        self, context: ExportContext, site: str | None, mapping: Mapping[str, str]
-    ) -> list[Source]:
+    def sources(self, scratch: Path) -> list[Source]:
         """One source for each dump, export or history, and one for all the tables together.
 
-        `site` is the one that the user named, and the context's is the workspace's otherwise.
+        Archives are unpacked under `scratch`, and rows wait there.
         """
-        sources = [Source("The history", [history], site) for history in self._histories]
+        self._scratch, sources, context, site = scratch, self._sources, self._context, self._site
+        for item in self._items:
+            self._add(item)
         for reader, paths in self._exports.items():
             sources.append(self._readers()[reader].read(paths, context))
             sources[-1].site = site or sources[-1].site
@@ -87,24 +79,24 @@ class Catalogue:
             source = Source(str(path), site=site or known_as(dumps.site_of(path), context.site))
             source.complete = any(file.table == "posts" for file in files)
             tables = [InputTable(file.name, file.size, file.batches) for file in files]
-            sources.append(self._read(source, tables, {}, context, source.site or context.site))
+            sources.append(self._read(source, tables, {}, source.site or context.site))
         if self._tables:
             host = context.site if dumps.is_site(context.site or "") else None
             source = Source(_some_of([table.name for table in self._tables], 2), site=site)
-            sources.append(self._read(source, self._tables, mapping, context, host))
-        elif mapping:
+            sources.append(self._read(source, self._tables, self._mapping, host))
+        elif self._mapping:
             notice("--column is not used: it applies to tables, and these files need none.")
         if not sources:
-            raise WhoknowsError(f"{', '.join(self.ignored)} is not used: import Posts.xml.")
+            raise WhoknowsError(f"{', '.join(self._ignored)} is not used: import Posts.xml.")
         return sources
 
-    def account(self, sources: Sequence[Source]) -> Iterator[str]:
+    def account(self) -> Iterator[str]:
         """What was read as what, and what was passed over, once the sources have been read."""
-        used = {file: use for source in sources for file, use in source.used.items()}
-        ignored = {file: why for source in sources for file, why in source.ignored.items()}
+        used = {file: use for source in self._sources for file, use in source.used.items()}
+        ignored = {file: why for source in self._sources for file, why in source.ignored.items()}
         for wording, files in (
             ("Read {} as {}.", used),
-            ("Not read: {} ({}).", self.ignored | ignored),
+            ("Not read: {} ({}).", self._ignored | ignored),
         ):
             alike = defaultdict(list)
             for file, text in files.items():
@@ -123,12 +115,27 @@ class Catalogue:
         source: Source,
         tables: Sequence[InputTable],
         mapping: Mapping[str, str],
-        context: ExportContext,
         host: str | None,
     ) -> Source:
-        reader = TableReader(source, mapping, replace(context, site=host), self._scratch)
+        reader = TableReader(source, mapping, replace(self._context, site=host), self._scratch)
         source.parts = reader.parts(tables)
         return source
+
+    def _add(self, item: object) -> None:
+        """Take a path, a data frame or a history."""
+        if isinstance(item, History):
+            self._sources.append(Source("The history", [item], self._site))
+        elif not isinstance(item, str | os.PathLike):
+            self._add_table(item, 0, optional=False)
+        elif not (path := Path(item).expanduser()).exists():
+            raise WhoknowsError(
+                f"There is no file or folder at {item}. To download a Stack Exchange dump, "
+                "give the site's host name, such as physics.stackexchange.com."
+            )
+        elif not self._add_path(path, optional=False) and not dumps.is_unused(path):
+            raise WhoknowsError(
+                f"{path} holds no Posts.xml, no tables and no export that is known."
+            )
 
     def _add_path(self, path: Path, *, optional: bool) -> bool:
         """Returns whether anything in it will be read. An `optional` path was found in a folder."""
@@ -139,7 +146,7 @@ class Catalogue:
             return self._ignore(path, _NOT_USED)
         if files := dumps.dump_files(path, named=not optional):
             self._dumps[dumps.home_of(path, optional)] += [file for file in files if file.is_read]
-            self.ignored |= {file.name: _NOT_USED for file in files if not file.is_read}
+            self._ignored |= {file.name: _NOT_USED for file in files if not file.is_read}
             return True
         if unpacking.is_archive(path) and suffix not in tabular.SUFFIXES:
             if path.is_relative_to(self._scratch):
@@ -192,7 +199,7 @@ class Catalogue:
         return True
 
     def _ignore(self, path: Path, reason: str) -> bool:
-        self.ignored[str(path)] = reason
+        self._ignored[str(path)] = reason
         return False
 
 

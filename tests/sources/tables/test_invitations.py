@@ -1,6 +1,8 @@
 import pandas as pd
+import polars as pl
 import pytest
 
+from whoknows.data.invitations import Invitations
 from whoknows.errors import WhoknowsError
 from whoknows.sources.formats.libfm import read_libfm
 from whoknows.sources.tables.invitations import read_invitations, read_pairs, read_side_table
@@ -61,7 +63,7 @@ def test_movielens_ranks_films_for_each_person(write, tmp_path, suffix, ratings,
     write(f"movies.{suffix}", films)
     log = read_invitations(tmp_path)
     assert (log.rows.rows(), log.ranked_for) == ([("3", "7", 4.5, 99)], "person")
-    assert log.questions.rows() == [("3", ["Drama", "War"])]
+    assert log.questions.rows() == [("3", ["drama", "war"])]
 
 
 def test_a_side_table_keeps_tags_text_and_numbers(write):
@@ -103,3 +105,10 @@ def test_libfm_rows(write):
     assert rows.values == pytest.approx([-7.9, 1.5, 0.1])
     with pytest.raises(WhoknowsError, match="line 2: '3=1' is not feature:value"):
         read_libfm(write("b.libfm", "1 2:1\n0 3=1\n"))
+
+
+def test_ids_and_tags_mean_what_they_do_elsewhere():
+    rows = pl.DataFrame({"question": ["1.0", " 1"], "person": [5.0, 7.5], "label": [1, 0]})
+    built = Invitations.build(rows, pl.DataFrame({"question": [1], "tags": [[" CAFE\u0301"]]}))
+    assert built.rows.rows() == [("1", "5", 1), ("1", "7.5", 0)]
+    assert built.questions.rows() == [("1", ["caf\u00e9"])]

@@ -4,17 +4,14 @@ from pathlib import Path
 
 import polars as pl
 
-from whoknows.errors import WhoknowsError
 from whoknows.evaluation.invitations.published import FINAL_SCORES
 from whoknows.report import tables
+from whoknows.store import layout
 
 
 def check_output(out: Path, *inputs: Path | None) -> None:
-    """Refuse, before any training, a file that cannot be written or that is one of the inputs."""
-    if out.is_dir():
-        raise WhoknowsError(f"{out} is a folder: name a file to write.")
-    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise WhoknowsError(f"{out} is an input, and would be overwritten: choose another file.")
+    """Refuse, before any training, a file that must not be written, and make its folder."""
+    layout.check_output(out, *inputs)
     out.parent.mkdir(parents=True, exist_ok=True)
 
 

@@ -4,19 +4,12 @@ from typing import Annotated
 
 import typer
 
-from whoknows.cli.options import DEFAULT_WORKSPACE, JsonOption, WorkspaceOption
+from whoknows.cli.options import DEFAULT_WORKSPACE, EncodingOption, JsonOption, WorkspaceOption
 from whoknows.cli.output import print_json
 from whoknows.errors import WhoknowsError
 from whoknows.progress import notice
 
 commands = typer.Typer()
-
-EncodingOption = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME", help="The text files' encoding, such as cp1250. Guessed if absent."
-    ),
-]
 
 
 @commands.command("import")
@@ -82,9 +75,14 @@ def import_(
         )
         return
     lead = "The workspace now holds" if result.changed else "Nothing is new. The workspace holds"
-    print(f"{lead} {result.questions:,} questions and {result.answers:,} answers.")
+    held = _counted(result.questions, "question"), _counted(result.answers, "answer")
+    print(f"{lead} {' and '.join(held)}.")
     if result.skipped:
         print(f"Skipped: {_listed(result.skipped)}.")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -73,3 +73,14 @@ def test_a_table_made_of_stack_exchanges_replies_is_unescaped(files):
     files.load(files.write("q.csv", f"{header}\n1,1709283600,Won&#39;t,5,Ren&#233;e\n"))
     assert files.stored("questions", "title") == {"1": "Won't"}
     assert files.stored("people", "name") == {"5": "Renée"}
+
+
+@pytest.mark.parametrize("said", ["visibility,", "visibility,NULL", "category_id,3", "is_private,"])
+def test_a_table_that_does_not_say_leaves_a_restriction(said, files):
+    column, cell = said.split(",")
+    files.load(files.write("q.csv", "id,created_at,title,visibility\n1,D1,a,staff\n"))
+    files.load(files.write("q.csv", f"id,created_at,title,{column}\n1,D1,b,{cell}\n2,D2,c,\n"))
+    assert files.stored("questions", "title", "visibility") == {
+        "1": ("b", "staff"),
+        "2": ("c", "public"),
+    }

@@ -126,7 +126,12 @@ class TableReader:
                 self._counts["authors"] += rows["author"].count() if "author" in rows else 0
                 if "question_id" in rows.columns:
                     self._parents.append(rows["question_id"].head(_ENOUGH_ANSWERS**2).hash())
-            yield History.of(**{table: rows})
+            part = History.of(**{table: rows})
+            if table == "questions":
+                # A blank is not "public": it leaves a stored restriction as it is.
+                stated = rows["visibility"] if "visibility" in rows else pl.lit(None, pl.String)
+                part = replace(part, questions=part.questions.with_columns(visibility=stated))
+            yield part
 
     def _links_to_site(self) -> bool:
         kinds = (layout.columns.get("kind", "") for layout in list(self._layouts.values()))
