@@ -1,10 +1,8 @@
 """Bringing a community's history into a workspace."""
 
 from collections.abc import Mapping, Sequence
-from inspect import signature
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from whoknows.errors import WhoknowsError
 from whoknows.progress import notice
@@ -42,7 +40,9 @@ def import_posts(
     with provisional(workspace) as target, text_encoding(encoding):
         downloads = [_download(item, target, site) for item in items]
         given = [
-            one for item, files in zip(items, downloads, strict=True) for one in files or [item]
+            one
+            for item, got in zip(items, downloads, strict=True)
+            for one in (tuple(got) or (item,))
         ]
         context = ExportContext(target.history(), site or target.site, tuple(private))
         found = catalogue.Catalogue(given, _exports, context, site, columns or {})
@@ -70,20 +70,7 @@ def _download(item: object, target: Workspace, site: str | None) -> list[Path]:
 
 
 def _exports() -> Sequence[Export]:
+    """The platforms' readers. They are slow to load, and a table or a dump needs none."""
     from whoknows.platforms.registry import exports
 
-    readers: list[Any] = exports()
-    return [
-        reader if "context" in signature(reader.read).parameters else _OnePath(reader)
-        for reader in readers
-    ]
-
-
-class _OnePath:
-    """A reader that still takes one path."""
-
-    def __init__(self, reader: Any) -> None:
-        self._reader, self.recognises = reader, reader.recognises
-
-    def read(self, paths: Sequence[Path], context: ExportContext) -> Source:
-        return self._reader.read(*paths)
+    return exports()

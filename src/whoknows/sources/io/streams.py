@@ -16,7 +16,6 @@ from typing import IO, Any, TypeVar
 
 from whoknows.errors import WhoknowsError
 from whoknows.parallel import cores
-from whoknows.sources.io import encodings
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -155,13 +154,3 @@ def read_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
-
-
-def as_utf8(chunks: Iterable[bytes], name: object) -> Iterator[bytes]:
-    """Use `encodings.as_utf8`."""
-    return encodings.as_utf8(chunks, name)
-
-
-def decode(data: bytes, name: object, line: int = 1) -> str:
-    """Use `bytes.decode`, since `as_utf8` has checked the text."""
-    return data.decode()
