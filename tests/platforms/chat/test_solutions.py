@@ -13,14 +13,14 @@ START = datetime(2024, 1, 1, tzinfo=UTC)
     ("writers", "marked_after", "solution"),
     [
         ("ada ben", None, "1"),
-        ("ada asker ben", None, "0"),
+        ("ada asker", None, "0"),
         ("ada asker ben asker", None, "2"),
         ("ada bot", None, "0"),
         ("ada ben", 0, "0"),
         ("asker bot", None, None),
     ],
 )
-def test_the_solution_is_the_last_help_that_the_asker_took_up(writers, marked_after, solution):
+def test_the_solution_is_the_last_help_before_the_mark(writers, marked_after, solution):
     replies = [
         Reply(id=str(n), author=Person(id=key, bot=key == "bot"), created_at=START + timedelta(n))
         for n, key in enumerate(writers.split())

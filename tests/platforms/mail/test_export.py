@@ -120,7 +120,7 @@ def test_addresses_are_contacts_and_nothing_else(users, whoknows):
         (None, "cy@example.org"),
     ]
     stored = repr([users.table(name).rows() for name in ("questions", "answers", "people")])
-    shown = whoknows("route", "Why the hum?", "-w", users.path).out
+    shown = whoknows("route", "--title", "Why the hum?", "-w", users.path).out
     assert "Ada Byron" in shown and "example.org" not in stored + shown
 
 

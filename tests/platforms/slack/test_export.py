@@ -164,6 +164,21 @@ def test_check_marks_are_solutions(tmp_path, read, on_question, on_first, on_sec
     assert (accepted and workspace.get("answer", accepted).author) == solver
 
 
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [
+        ("*Kafka lag*\nIt grows every night at two.", "Kafka lag"),
+        ("Hey folks :wave: the lag grows at night. Any ideas?", "the lag grows at night."),
+        ("Good morning all\nQuick question:\nwhy does the lag grow?", "why does the lag grow?"),
+        ("Lag?", "Lag?"),
+    ],
+)
+def test_a_title_says_what_a_message_is_about(export, read, text, title):
+    _, workspace = read(write(export, {"help/2023-11-14.json": [said(ASKED, "U4", text)]}))
+
+    assert workspace.get("question", QUESTION).title == title
+
+
 def test_a_damaged_day_is_named(export, whoknows, tmp_path):
     (export / "help/2023-11-16.json").write_text('[{"ts": "17')
 

@@ -26,13 +26,13 @@ class ChatChannel(SiteChannel):
     """People decline inside the chat, so the service needs no public address."""
 
     needs_links = False
-    digests = True
     #: The pattern that the platform's own ids for people match.
     person_id: str
 
     def __init__(self, site: ChatSite) -> None:
         self._site = site
         self.group = site.settings.invite == "thread"
+        self.digests = not self.group
 
     @abstractmethod
     def post(self, outgoing: Outgoing) -> None:

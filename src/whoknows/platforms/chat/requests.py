@@ -1,15 +1,15 @@
 """What a person can write to the bot: a command, or words to find people for."""
 
 import re
-from typing import Any
 
 from whoknows.platforms.base import Host
 from whoknows.platforms.channels.wording import SNOOZE_DAYS
 from whoknows.platforms.chat.paragraphs import Paragraph, suggestions
 from whoknows.platforms.chat.site import ChatSite
+from whoknows.platforms.threads import Action
 
 #: Each command by the word that people see.
-COMMANDS: dict[str, Any] = {
+COMMANDS: dict[str, Action] = {
     "pass": "pass",
     "pause": "snooze",
     "stop": "stop",

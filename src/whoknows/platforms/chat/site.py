@@ -12,6 +12,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.platforms import client
 from whoknows.platforms.base import Entry, Host, Page, Site
 from whoknows.platforms.categories import Category
+from whoknows.platforms.channels.base import Contact
 from whoknows.platforms.chat.settings import ChatSettings
 from whoknows.platforms.threads import Thread
 
@@ -78,7 +79,7 @@ class ChatSite(Site):
 
     @abstractmethod
     def account(self, person: str) -> Member:
-        """Somebody whom `all_accounts` did not give."""
+        """One account as it is now. An unknown id gives one that is not active."""
 
     @abstractmethod
     def channel_members(self, channel: Category) -> Iterable[str]:
@@ -123,6 +124,10 @@ class ChatSite(Site):
         """The account with this id."""
         accounts = self._everyone()
         return accounts.get(person) or accounts.setdefault(person, self.account(person))
+
+    def is_member(self, person: Contact) -> bool:
+        """Asked afresh, since an account may have been deactivated a moment ago."""
+        return self.account(person.id).active
 
     def audience(self, question: Question) -> Collection[str]:
         """The members of a private channel."""

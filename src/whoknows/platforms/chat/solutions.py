@@ -3,25 +3,22 @@
 from dataclasses import replace
 from datetime import datetime
 
-from whoknows.platforms.threads import Reply, Thread
+from whoknows.platforms.threads import Thread
 
 
 def solved(thread: Thread, at: datetime | None = None) -> Thread:
-    """The thread with its solution: the last help that the asker replied to, or else the last.
+    """The thread with the last help before the mark as its solution, or closed if it had none.
 
-    `at` is when it was marked, if that is known. If nobody helped, the thread is closed.
+    Its replies are in order, and `at` is when it was marked, if that is known.
     """
-    asker = thread.asker and thread.asker.id
-    helped: Reply | None = None
-    acknowledged: Reply | None = None
-    for reply in sorted(thread.replies, key=lambda reply: reply.created_at):
-        if reply.author is None or reply.author.bot or (at and reply.created_at > at):
-            continue
-        if reply.author.id == asker:
-            acknowledged = helped
-        else:
-            helped = reply
-    if (solution := acknowledged or helped) is None:
+    asker = thread.asker.id if thread.asker else None
+    helping = [
+        reply
+        for reply in thread.replies
+        if reply.author and not reply.author.bot and reply.author.id != asker
+        if at is None or reply.created_at <= at
+    ]
+    if not helping:
         return replace(thread, question=replace(thread.question, closed=True))
-    replies = [replace(one, accepted=True) if one is solution else one for one in thread.replies]
+    replies = [replace(one, accepted=True) if one is helping[-1] else one for one in thread.replies]
     return replace(thread, question=replace(thread.question, accepted_at=at), replies=replies)

@@ -33,7 +33,9 @@ _MENTION = re.compile(r"<@([UW][A-Z0-9]+)[|>]")
 # A quote is one line after ">", or all that follows ">>>". In code, ">" is a prompt.
 _CODE_OR_QUOTE = re.compile(r"(?ms)(```.*?```)|^(?:&gt;){3}.*|^(?:&gt;|>)[^\n]*\n?")
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n")
-_NOT_IN_TITLE = re.compile(r"(?i)^(hi|hey|hello)\b[\w @]{0,20}[,!.:]+(\w+:)?|https?://\S+")
+_GREETING = re.compile(r"(?i)^(hi|hey|hello|good \w+)\b[\w @]{0,20}([,!.:\n]+(\w+:)?)")
+_NOT_IN_TITLE = re.compile(rf"{_GREETING.pattern}|https?://\S+")
+_HEADING = re.compile(r"[*_]?(\w[^\n ]{0,40}( [^\n ]{0,40}\w){1,2})[*_]?\n")
 _TITLE_LENGTH = 120
 _TITLE_SEARCH_LENGTH = 2_000
 #: A sentence with fewer words than this says too little.
@@ -238,7 +240,9 @@ def _checked_reply(first: SlackMessage, replies: Sequence[SlackMessage]) -> Slac
 
 
 def _title(text: str) -> str | None:
-    """Slack has no titles, so the first full sentence stands for one."""
+    """Slack has no titles, so a heading or the first full sentence stands for one."""
+    if (heading := _HEADING.match(text)) and not _GREETING.match(text):
+        return one_line(heading[1])
     sentences = _SENTENCE_END.split(_NOT_IN_TITLE.sub("", text[:_TITLE_SEARCH_LENGTH]))
     full = (sentence for sentence in sentences if len(sentence.split()) >= _FEWEST_WORDS)
     return one_line(next(full, text), _TITLE_LENGTH) or None

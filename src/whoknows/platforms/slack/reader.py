@@ -104,19 +104,14 @@ class SlackSite(ChatSite):
     ) -> tuple[list[Entry], Any]:
         """Pages go by time, since Slack's cursors expire before a sweep may be resumed."""
         whole = since is None or since.date() == self.settings.since
-        while True:
-            arguments = {
-                "channel": channel.id,
-                "latest": before or _END_OF_TIME,
-                "limit": PAGE_SIZE,
-            }
-            arguments |= {"oldest": f"{since.timestamp() - 1:.6f}"} if since else {}
-            page = self.client.read("/conversations.history", arguments)
-            history = parse(_History, page, f"the history of #{channel.name}")
-            before = history.messages[-1].ts if history.has_more and history.messages else None
-            openings = [one for one in history.messages if one.written and one.root == one.ts]
-            if openings or before is None:
-                return [self._entry(channel, first, whole) for first in openings], before
+        arguments = {"channel": channel.id, "latest": before or _END_OF_TIME, "limit": PAGE_SIZE}
+        if since is not None:
+            arguments["oldest"] = f"{since.timestamp() - 1:.6f}"
+        page = self.client.read("/conversations.history", arguments)
+        history = parse(_History, page, f"the history of #{channel.name}")
+        openings = [one for one in history.messages if one.written and one.root == one.ts]
+        before = history.messages[-1].ts if history.has_more and history.messages else None
+        return [self._entry(channel, first, whole) for first in openings], before
 
     def thread(self, key: str, skipped: Counter[str]) -> Thread | None:
         place = place_of(key)
@@ -134,7 +129,7 @@ class SlackSite(ChatSite):
             yield parse(Account, item, "a Slack account").as_member()
 
     def account(self, person: str) -> Member:
-        """A newcomer, or somebody from another organisation in a shared channel."""
+        """Somebody from another organisation, in a shared channel, counts as a guest."""
         try:
             item = self.client.read("/users.info", {"user": person}).get("user")
         except SiteError as error:

@@ -104,8 +104,9 @@ class ZulipSite(ChatSite):
         return map(_member, self.client.read("/users").get("members", ()))
 
     def account(self, person: str) -> Member:
-        with refusal_ignored():
-            return _member(self.client.read(f"/users/{person}").get("user"))
+        if person.isdecimal():
+            with refusal_ignored():
+                return _member(self.client.read(f"/users/{person}").get("user"))
         return Member(Person(id=person), active=False, guest=True)
 
     def channel_members(self, channel: Category) -> Iterable[str]:
