@@ -9,6 +9,7 @@ import pytest
 
 from tests.standins.slack import APP_TOKEN, HOSTILE, WAIT
 from whoknows.data.posts import Person
+from whoknows.errors import WhoknowsError
 from whoknows.platforms.base import Suggestion
 from whoknows.platforms.registry import open_site, site_settings
 
@@ -24,6 +25,8 @@ class Host:
         self.caught_up.put(True)
 
     def who_knows(self, words, asker=None):
+        if words == "trouble":
+            raise WhoknowsError("The router cannot be loaded.")
         self.asked.append((words, asker))
         return [Suggestion(Person(id="1", name=HOSTILE), (HOSTILE,), "https://chat.test/1")]
 

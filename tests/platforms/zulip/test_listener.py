@@ -47,6 +47,8 @@ def test_messages_to_the_bot_are_answered_privately_and_once(zulip, listening, o
         return found["display_recipient"][1]["id"], found["raw"]
 
     assert response() == (BEN.id, "Done: stop.")
+    zulip.write_to_bot(CY, "trouble")
+    assert "cannot search" in response()[1]
     zulip.write_to_bot(BOT, "hello")
     zulip.write_to_bot(BEN, "between us", also=[CY])
     for text in ("pass", "pass 77"):

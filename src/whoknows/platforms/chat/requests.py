@@ -2,11 +2,13 @@
 
 import re
 
+from whoknows.errors import WhoknowsError
 from whoknows.platforms.base import Host
 from whoknows.platforms.channels.wording import SNOOZE_DAYS
 from whoknows.platforms.chat.paragraphs import Paragraph, suggestions
 from whoknows.platforms.chat.site import ChatSite
 from whoknows.platforms.threads import Action
+from whoknows.progress import log
 
 #: Each command by the word that people see.
 COMMANDS: dict[str, Action] = {
@@ -35,4 +37,9 @@ def answer(site: ChatSite, host: Host, person: str, text: str) -> list[Paragraph
         return [Paragraph(_HELP)]
     if site.member(person).guest:
         return [Paragraph("Guests cannot search, since the answer quotes from every channel.")]
-    return suggestions(host.who_knows(words, person))
+    try:
+        return suggestions(host.who_knows(words, person))
+    except WhoknowsError as error:
+        # Raising would leave the message to be tried again, ahead of other people's commands.
+        log.warning("A search from the chat failed: %s", error)
+        return [Paragraph("I cannot search just now. Please try again later.")]
