@@ -21,8 +21,11 @@ from .api.operating.people import forget as forget
 from .api.operating.people import import_contacts as import_contacts
 from .api.operating.people import preferences as preferences
 from .api.operating.service import Service as Service
+from .api.research.benchmarking import benchmark as benchmark
+from .api.research.benchmarking import list_benchmarks as list_benchmarks
 from .api.research.demo import demo as demo
 from .api.research.evaluating import evaluate as evaluate
+from .api.research.evaluating import export_task as export_task
 from .api.research.reporting import write_report as write_report
 from .api.research.studies import reproduce as reproduce
 from .api.research.studies import studies as studies

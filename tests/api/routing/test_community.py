@@ -1,4 +1,3 @@
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -8,10 +7,9 @@ import pytest
 
 from whoknows.api.routing.community import Community
 from whoknows.data.history import History
-from whoknows.data.posts import Answer, Deletion, Person, Question
+from whoknows.data.posts import Answer, Person, Question
 from whoknows.data.times import utc
 from whoknows.errors import WhoknowsError
-from whoknows.routers.live.state.memory import Memory
 from whoknows.routers.registry import create_router
 from whoknows.store.workspace import Workspace
 
@@ -22,11 +20,6 @@ ANSWERED = Answer(id="a", question_id="q", author="newt", created_at="2025-01-01
 @pytest.fixture
 def community(workspace):
     return Community(workspace.path)
-
-
-def rebuilt(community):
-    shutil.rmtree(community.workspace.path / "cache")
-    return Community(community.workspace.path)
 
 
 def assert_same(ours, theirs):
@@ -42,45 +35,7 @@ def test_it_sees_what_another_process_stores(community):
     assert community.newest() == ANSWERED.created_at
 
 
-def test_a_restart_loads_the_state_and_catches_up(community, monkeypatch):
-    community.route(tags="sql")
-    community.observe(*(replace(ASKED, id=f"q{n}") for n in range(300)))
-    community.checkpoint()
-    community.observe(ASKED, ANSWERED)
-    expected = community.route(tags="axolotl")
-    monkeypatch.setattr(Memory, "of", None)
-    assert_same(Community(community.workspace.path).route(tags="axolotl"), expected)
-
-
-def test_a_damaged_cache_is_rebuilt(community):
-    expected = community.route(tags="sql")
-    next(community.workspace.path.glob("cache/live/*/cells.npy")).write_bytes(b"junk")
-    assert Community(community.workspace.path).route(tags="sql").equals(expected)
-
-
-def test_half_arrived_threads_survive_a_rebuild(community):
-    old = community.workspace.get("question", "3")
-    community.observe(ANSWERED, Deletion(kind="question", id="3"))
-    community.route(tags="sql")
-    community = rebuilt(community)
-    community.route(tags="sql")
-    community.observe(ASKED, old)
-    assert community.profile("newt").answers == 1
-    served = community.route(tags=old.tags)
-    assert_same(served, rebuilt(community).route(tags=old.tags))
-
-
-def test_deleting_a_misdated_post_undoes_it(community):
-    expected = community.route(tags="sql")
-    with pytest.raises(WhoknowsError, match="in the future"):
-        community.observe(replace(ASKED, created_at="2199-01-01"))
-    community.observe(replace(ASKED, created_at="2025-09-01"))
-    community.route(tags="sql")
-    community.observe(Deletion(kind="question", id="q"))
-    assert_same(community.route(tags="sql"), expected)
-
-
-@pytest.mark.parametrize("model", ["live", "recent"])
+@pytest.mark.parametrize("model", ["live", "handoff", "recent"])
 def test_an_earlier_time_hides_what_came_after(community, history, tmp_path, model):
     at, past = utc("2024-03-01"), Workspace(tmp_path / "past", create=True)
     earlier = (
@@ -179,3 +134,26 @@ def test_a_router_instance_routes_as_its_name_does_and_is_left_unfitted(communit
         community.route(tags="sql", model=router), community.route(tags="sql", model="recent")
     )
     assert vars(router) == before
+
+
+def test_hand_offs_stand_beside_the_answerers_and_are_the_handoff_routers_list(community):
+    routing = community.recommend(Question(title="Slow joins", tags=["sql"]))
+    alone = community.route("Slow joins", tags="sql", model="handoff")
+    assert [(one.id, one.name) for one in routing.handoffs] == alone["id", "name"].rows()
+    assert alone["name"].null_count() == 0
+
+
+def test_a_large_batch_equals_its_questions_one_by_one(community, history):
+    asked = history.questions.select("title", "tags", "author").head(150).collect()
+    questions = [Question(**row) for row in asked.to_dicts()]
+    assert community.recommend_many(questions, 3) == [community.recommend(q, 3) for q in questions]
+
+
+def test_words_find_someone_who_only_announced_a_name(community):
+    announced = replace(
+        ASKED, author="newt", title="Releasing zorblax 2", tags=(), url="https://x.test/1"
+    )
+    community.observe(announced)
+    for found in (community.experts(text="zorblax crashes"), community.experts("zorblax")):
+        assert found["id", "link"].row(0) == ("newt", "https://x.test/1")
+    assert community.experts(text="qqqq").is_empty()

@@ -1,6 +1,6 @@
 import threading
+from dataclasses import replace
 
-import polars as pl
 import pytest
 
 from tests.receivers import eventually
@@ -47,12 +47,12 @@ def test_the_old_state_answers_and_takes_posts_until_the_new_one_is_ready(commun
     eventually(lambda: experts(community) == {"eft", "newt"})
 
 
-def test_meanwhile_no_reason_quotes_what_the_import_restricted(community, finish, history):
-    asked = Question(
-        title="Why does postgres slow down after a change to indexes?", tags=["postgres"]
-    )
+def test_meanwhile_no_reason_quotes_what_the_import_restricted(community, finish):
+    import_posts(History.from_records(thread("live", "eft")), workspace=community.workspace.path)
+    community = Community(community.workspace.path, background=True)
+    asked = Question(title="Feeding axolotls")
     assert any(person.cited for person in community.recommend(asked).people)
-    hidden = History.of(history.questions.with_columns(visibility=pl.lit("staff")))
+    hidden = History.from_records([replace(thread("live", "eft")[0], visibility="staff")])
     import_posts(hidden, workspace=community.workspace.path, overwrite=True)
     assert not any(person.cited for person in community.recommend(asked).people)
 

@@ -13,7 +13,9 @@ def test_a_person_has_expertise_load_and_a_feed(client, expert, tag):
     person = client.get(f"/v1/people/{expert}").json()
     assert tag in {row["tag"] for row in person["expertise"]}
     assert (person["load"], person["caps"]) == ({"day": 0, "week": 0}, {"day": 3, "week": 10})
-    assert "q" in {row["id"] for row in client.get(f"/v1/people/{expert}/feed").json()["questions"]}
+    assert "q" in {
+        row["id"] for row in client.get(f"/v1/people/{expert}/feed?k=1000").json()["questions"]
+    }
     assert client.get("/v1/people/nobody").status_code == 404
 
 

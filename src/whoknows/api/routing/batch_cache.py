@@ -8,9 +8,8 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from whoknows.data.timeline import Timeline
-from whoknows.evaluation.live_weights import configured
+from whoknows.evaluation.live_weights import ROUTERS, configured
 from whoknows.routers.base import Router
-from whoknows.routers.live.router import LiveRouter
 from whoknows.routers.registry import RouterLike, create_router, registered_name, router_class
 from whoknows.store.models import MANIFEST
 from whoknows.store.workspace import Version, Workspace
@@ -61,8 +60,8 @@ class FittedRouters:
 
     def _fit(self, model: RouterLike, name: str | None, at: int | None, version: Version) -> Router:
         workspace = self._workspace
-        if name == LiveRouter.name:
-            router: Router = configured(workspace)
+        if name in ROUTERS:
+            router: Router = configured(workspace, name=name)
         elif name and self._saved_at(name):
             router = router_class(name).load(workspace.model_folder(name))
             if at is None and workspace.database.get(version_key(name)) == list(version):

@@ -1,6 +1,6 @@
 """A workspace with its router kept warm, for any number of questions."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -9,22 +9,20 @@ import polars as pl
 
 from whoknows.api.operating import posting
 from whoknows.api.routing import frames
-from whoknows.api.routing.batch_cache import FittedRouters
-from whoknows.api.routing.shared_router import SharedRouter
-from whoknows.data.posts import PUBLIC, Answer, Question, Record, clean_tags
+from whoknows.api.routing.community_routers import CommunityRouters
+from whoknows.data.posts import Answer, Question, Record, clean_tags
 from whoknows.data.times import NEVER, TimeLike, from_micros, micros, utc
-from whoknows.data.vocabulary import UNKNOWN
 from whoknows.errors import WhoknowsError
 from whoknows.progress import notice, progress
 from whoknows.routers.base import Expert, Routing
 from whoknows.routers.live import lookups
-from whoknows.routers.live.router import LiveRouter
 from whoknows.routers.ranking import unknown_tag_notices
-from whoknows.routers.registry import RouterLike, registered_name
-from whoknows.store.people.directory import Directory
+from whoknows.routers.registry import RouterLike
 from whoknows.store.workspace import Version, Workspace
 
 MOST_PEOPLE = 10_000
+#: Other queries wait while this many questions of a batch are routed: some tens of milliseconds.
+_BATCH = 128
 
 
 class Community:
@@ -38,9 +36,8 @@ class Community:
         self, workspace: Path | str = ".whoknows", *, create: bool = False, background: bool = False
     ) -> None:
         self.workspace = Workspace(workspace, create=create)
-        self._shared = SharedRouter(self.workspace, background=background)
-        self._fitted = FittedRouters(self.workspace)
-        self._directory = Directory(self.workspace)
+        self._routers = CommunityRouters(self.workspace, background=background)
+        self._shared, self._directory = self._routers.live, self._routers.directory
         self._coverage: tuple[Version, pl.DataFrame] | None = None
 
     def route(
@@ -59,6 +56,7 @@ class Community:
         """The `k` people most likely to answer a question well, best first, with reasons.
 
         `at` defaults to the newest post's time. An earlier time hides all that came after it.
+        With `model="handoff"` they are those whom a regular would call in.
         """
         question = Question(
             title=title,
@@ -84,76 +82,34 @@ class Community:
         only: Collection[str] | None = None,
         reasons: bool = True,
     ) -> Routing:
-        """As `route`, but quicker: it returns plain objects, with `any_answer` and the notices.
+        """As `route`, but quicker, in plain objects: with `handoffs`, `any_answer` and notices.
 
         Without `at` the router knows every post so far, except the question's own thread.
         """
         _check_count(k)
         if at is not None:
             question = replace(question, created_at=utc(at))
-        if _is_live(model) and (at is None or utc(at) > (self.newest() or utc(at))):
-            with self._shared.borrowed() as live:
-                question, exclude, only = self._identified(question, exclude, only, live)
-                routing = live.route(question, k, exclude=exclude, only=only, reasons=reasons)
-                unnamed = _unnamed(live, routing)
-        else:
-            question, exclude, only = self._identified(question, exclude, only)
-            with self._fitted.router(model, None if at is None else micros(at)) as router:
-                routing = router.route(question, k, exclude=exclude, only=only, reasons=reasons)
-            unnamed = routing.people
-        return self._completed(routing, unnamed)
+        time = None if at is None else micros(at)
+        return self._routers.route(question, k, model, time, exclude, only, reasons)
 
     def recommend_at_once(self, question: Question, k: int = 5) -> Routing | None:
         """As `recommend` with `live`, or None if the router is busy or has much to catch up on."""
         _check_count(k)
-        with self._shared.borrowed_if_ready() as live:
-            if live is None:
-                return None
-            routing = live.route(self._identified(question, live=live)[0], k)
-            unnamed = _unnamed(live, routing)
-        return self._completed(routing, unnamed)
+        return self._routers.route_if_ready(question, k)
 
-    def _identified(
-        self,
-        question: Question,
-        exclude: Collection[str] = (),
-        only: Collection[str] | None = None,
-        live: LiveRouter | None = None,
-    ) -> tuple[Question, list[str], list[str] | None]:
-        """A question and its lists of people, with each handle or name turned into an id."""
-
-        def ids(names: Iterable[str]) -> list[str]:
-            # An id that the router knows needs no look-up, and nearly all are such.
-            found = (
-                name
-                if live is not None and live.memory.people.code(str(name)) != UNKNOWN
-                else self._directory.identify_or_new(name)
-                for name in names
-            )
-            return [str(key) for key in found if key is not None]
-
-        asker = next(iter(ids([question.author] if question.author else [])), None)
-        if asker != question.author:
-            question = replace(question, author=asker)
-        return question, ids(exclude), None if only is None else ids(only)
-
-    def _completed(self, routing: Routing, unnamed: list[Expert]) -> Routing:
-        known = self._directory.people([expert.id for expert in unnamed]) if unnamed else {}
-        for expert in unnamed:
-            expert.name = known[expert.id].name or known[expert.id].handle
-        if self._shared.behind:
-            self._withhold_what_is_gone(routing.people + routing.handoffs)
-        if not routing.people:
-            routing.notices.append("Nobody who could be asked has answered a question yet.")
-        return routing
-
-    def _withhold_what_is_gone(self, people: list[Expert]) -> None:
-        """Drop the reasons that cite a thread which an import has deleted or restricted."""
-        cited = self.workspace.get_many("question", {key for one in people for key in one.cited})
-        public = {k for k, q in cited.items() if isinstance(q, Question) and q.visibility == PUBLIC}
-        for expert in people:
-            if not public.issuperset(expert.cited):
-                expert.reasons, expert.cited, expert.link = [], [], None
+    def recommend_many(
+        self, questions: Sequence[Question], k: int = 5, *, model: RouterLike = "live"
+    ) -> list[Routing]:
+        """As `recommend` for each question, on all the cores."""
+        _check_count(k)
+        routings: list[Routing] = []
+        with progress("Routing", len(questions)) as advance:
+            for first in range(0, len(questions), _BATCH):
+                routings += self._routers.route_many(
+                    batch := questions[first : first + _BATCH], k, model
+                )
+                advance(len(batch))
+        return routings
 
     def route_many(
         self, questions: object, *, k: int = 5, model: RouterLike = "live"
@@ -164,16 +120,11 @@ class Community:
         """
         from whoknows.sources.tables.questions import read_questions
 
-        asked, routed, said = read_questions(questions), [], set[str]()
-        with progress("Routing", len(asked)) as advance:
-            for label, question in asked:
-                routing = self.recommend(question, k, model=model)
-                routed.append((label, routing.people))
-                said.update(routing.notices)
-                advance(1)
-        for message in sorted(said):
+        asked = read_questions(questions)
+        routings = self.recommend_many([question for _, question in asked], k, model=model)
+        for message in sorted({message for routing in routings for message in routing.notices}):
             notice(message)
-        return frames.batch(routed)
+        return frames.batch([label for label, _ in asked], routings)
 
     def observe(self, *records: Record) -> int:
         """Store new, changed or deleted posts durably. Returns how many changed anything."""
@@ -196,22 +147,34 @@ class Community:
                 self.observe(replace(question, accepted_id=answer.id, accepted_at=marked))
 
     def experts(
-        self, tags: str | Iterable[str] = (), k: int = 10, *, topic: str | None = None
+        self,
+        tags: str | Iterable[str] = (),
+        k: int = 10,
+        *,
+        topic: str | None = None,
+        text: str | None = None,
     ) -> pl.DataFrame:
         """The people who have lately answered most, and best, on any of these tags.
 
-        `topic` is a tag that stands for all the tags of its topic.
+        `topic` is a tag that stands for all the tags of its topic. With `text`, or where none of
+        the tags has ever been used, it finds those who wrote about the words, with reasons.
         """
         _check_count(k)
-        wanted = clean_tags(tags)
+        wanted, text = clean_tags(tags), (text or "").strip()
         if topic is not None:
             wanted += self._tags_of_topic(topic.strip().lower())
-        elif not wanted:
-            raise WhoknowsError("Name some tags or a topic.")
+        if not wanted and not text:
+            raise WhoknowsError("Name some words, tags or a topic.")
         with self._shared.borrowed() as live:
-            for message in unknown_tag_notices(wanted, live.memory.tags):
+            unknown = unknown_tag_notices(wanted, live.index.tags)
+            if text or len(unknown) == len(wanted):
+                found = lookups.experts_by_words(live, text or " ".join(wanted), wanted, k)
+            else:
+                found = lookups.experts(live.index, wanted, k)
+            for message in unknown if len(live.index.tags) else ():
                 notice(message)
-            return lookups.experts(live.memory, wanted, k)
+            # Its reasons may quote a thread that an import has since deleted or restricted.
+            return found.drop("reasons", "link", strict=False) if self._shared.behind else found
 
     def feed(self, person: str, k: int = 10, *, days: float = 30) -> pl.DataFrame:
         """The open public questions of the last `days` that a person is likeliest to answer."""
@@ -229,13 +192,13 @@ class Community:
         _check_count(k)
         key = self._directory.identify(person)
         with self._shared.borrowed() as live:
-            return lookups.expertise(live.memory, key, k)
+            return lookups.expertise(live.index, key, k)
 
     def profile(self, person: str) -> Expert | None:
         """A person's name, number of answers and last post; None if they have never posted."""
         with self._shared.borrowed() as live:
-            keys = self._identified(Question(), [person], live=live)[1]
-            return lookups.profile(live.memory, keys[0]) if keys else None
+            keys = self._routers.ids([person], live)
+            return lookups.profile(live.index, keys[0]) if keys else None
 
     def coverage(self) -> pl.DataFrame:
         """For each tag of the last 180 days, how many answer, and the busiest one's share.
@@ -256,12 +219,12 @@ class Community:
     def tag_notices(self, tags: str | Iterable[str]) -> list[str]:
         """A sentence for each of these tags that nobody has used, with its likely spellings."""
         with self._shared.borrowed() as live:
-            return unknown_tag_notices(clean_tags(tags), live.memory.tags)
+            return unknown_tag_notices(clean_tags(tags), live.index.tags)
 
     def newest(self) -> datetime | None:
         """The time of the newest post."""
         with self._shared.borrowed() as live:
-            return None if live.memory.newest == -NEVER else from_micros(live.memory.newest)
+            return None if live.index.newest == -NEVER else from_micros(live.index.newest)
 
     def warm_up(self) -> None:
         """Do now what would slow the first questions: build or read the state, and compile."""
@@ -280,14 +243,6 @@ class Community:
             if tag in tags:
                 return tuple(tags)
         raise WhoknowsError(f"The tag {tag!r} belongs to no topic: see `whoknows topics`.")
-
-
-def _is_live(model: RouterLike) -> bool:
-    return model == LiveRouter.name or registered_name(model) == LiveRouter.name
-
-
-def _unnamed(live: LiveRouter, routing: Routing) -> list[Expert]:
-    return [expert for expert in routing.people if not live.memory.knows_name_of(expert.id)]
 
 
 def _check_count(k: int) -> None:

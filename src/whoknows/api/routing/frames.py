@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from whoknows.data.history import TIME
-from whoknows.routers.base import Expert
+from whoknows.routers.base import Expert, Routing
 
 _EXPERT = pl.Schema(
     {
@@ -15,6 +15,7 @@ _EXPERT = pl.Schema(
         "score": pl.Float64(),
         "probability": pl.Float64(),
         "reasons": pl.List(pl.String),
+        "link": pl.String(),
     }
 )
 _FEED = pl.Schema(
@@ -35,13 +36,14 @@ def experts(people: Sequence[Expert]) -> pl.DataFrame:
     )
 
 
-def batch(routed: Sequence[tuple[str, Sequence[Expert]]]) -> pl.DataFrame:
+def batch(labels: Sequence[str], routings: Sequence[Routing]) -> pl.DataFrame:
     """One row for each question and rank."""
-    return experts([expert for _, people in routed for expert in people]).select(
-        pl.Series("question", [label for label, people in routed for _ in people], pl.String),
-        pl.Series("rank", [n + 1 for _, people in routed for n in range(len(people))], pl.Int64),
-        pl.all(),
+    sizes = pl.Series([len(routing.people) for routing in routings], dtype=pl.Int64)
+    places = pl.select(
+        question=pl.Series(labels, dtype=pl.String), rank=pl.int_ranges(1, sizes + 1)
     )
+    people = experts([expert for routing in routings for expert in routing.people])
+    return places.explode("rank", empty_as_null=False).hstack(people)
 
 
 def feed(questions: Sequence[dict[str, Any]]) -> pl.DataFrame:

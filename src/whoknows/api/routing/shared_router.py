@@ -59,7 +59,7 @@ class SharedRouter:
     def _router(self) -> LiveRouter:
         cache = self._cache
         if self._background and (cache.outdated() or not cache.posts):
-            erased = self._erasures()
+            erased = self._workspace.forgotten.count()
             if cache.posts >= _QUICK_POSTS and erased == self._erased:
                 self._start_building()
                 self.behind = True
@@ -76,7 +76,7 @@ class SharedRouter:
 
     def _build(self) -> None:
         try:
-            fresh, erased = RouterCache(self._workspace), self._erasures()
+            fresh, erased = RouterCache(self._workspace), self._workspace.forgotten.count()
             fresh.current().warm_up()
             fresh.as_loaded()  # the posts that came meanwhile, before anyone has to wait for them
         except Exception as error:
@@ -86,6 +86,3 @@ class SharedRouter:
         with self._lock:
             if erased >= self._erased:
                 self._cache, self._erased, self.behind = fresh, erased, False
-
-    def _erasures(self) -> int:
-        return self._workspace.database.execute("SELECT count(*) FROM erased").fetchone()[0]

@@ -20,7 +20,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.progress import notice
 
 if TYPE_CHECKING:
-    from whoknows.routers.base import Routing
+    from whoknows.routers.base import Expert, Routing
 
 commands = typer.Typer()
 
@@ -72,21 +72,34 @@ def route(
     if as_json:
         print_json(asdict(routing))
     else:
-        print_routing(routing)
+        print_routing(routing, model)
     community.checkpoint()
 
 
-def print_routing(routing: "Routing") -> None:
-    """Print each person with their reasons below."""
+def print_routing(routing: "Routing", model: str = "live") -> None:
+    """Print each person with their reasons below, and then the others worth calling in."""
+    outcome = "be called in" if model == "handoff" else "answer"
     for rank, expert in enumerate(routing.people, 1):
-        who = f"{expert.name} ({expert.id})" if expert.name else expert.id
         chance = expert.probability
-        merit = f"score {expert.score:.4g}" if chance is None else f"{chance:.1%} likely to answer"
-        print(f"{rank:>2}. {printable(who)}: {merit}")
-        for reason in expert.reasons:
-            print(f"      {printable(reason)}")
-    if routing.people and routing.any_answer is not None:
+        merit = (
+            f"score {expert.score:.4g}" if chance is None else f"{chance:.1%} likely to {outcome}"
+        )
+        _print_person(f"{rank:>2}.", expert, f": {merit}")
+    if routing.people and routing.any_answer is not None and outcome == "answer":
         print(f"The chance that one of them answers uninvited is {routing.any_answer:.0%}.")
+    listed = {expert.id for expert in routing.people}
+    if others := [expert for expert in routing.handoffs if expert.id not in listed]:
+        print("\nAlso worth calling in:")
+        for expert in others:
+            _print_person("  -", expert)
+
+
+def _print_person(mark: str, expert: "Expert", merit: str = "") -> None:
+    who = f"{expert.name} ({expert.id})" if expert.name and expert.name != expert.id else expert.id
+    print(f"{mark} {printable(who)}{merit}")
+    first, others = expert.reasons[:1], expert.reasons[1:]
+    for line in filter(None, [*first, expert.link, *others]):
+        print(f"      {printable(line)}")
 
 
 @commands.command()
@@ -121,6 +134,9 @@ def route_many(
 
 @commands.command()
 def experts(
+    words: Annotated[
+        list[str] | None, typer.Argument(help="Free text, such as a module's name or an error.")
+    ] = None,
     tags: TagsOption = "",
     topic: Annotated[
         str | None, typer.Option(metavar="TAG", help="The whole topic that this tag belongs to.")
@@ -129,12 +145,19 @@ def experts(
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
 ) -> None:
-    """List the experts on some tags or a topic."""
+    """List the experts on some words, tags or a topic."""
     from whoknows.api.routing.community import Community
 
-    table = Community(workspace).experts(tags, k, topic=topic)
+    table = Community(workspace).experts(tags, k, topic=topic, text=" ".join(words or ()))
     if as_json:
         print_json({"people": table.to_dicts()})
+    elif table.is_empty():
+        print("Nobody here has written about that.")
+    elif "reasons" in table.columns:
+        from whoknows.routers.base import Expert
+
+        for rank, row in enumerate(table["id", "score", "name", "reasons", "link"].to_dicts(), 1):
+            _print_person(f"{rank:>2}.", Expert(**row))
     else:
         print_table(table.columns, table.cast({"last_active": date}).rows())
 

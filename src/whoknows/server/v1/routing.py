@@ -1,8 +1,9 @@
 """Asking who knows. Nothing here stores a post or invites anyone."""
 
+from itertools import groupby
 from typing import Annotated, Self
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, HTTPException, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
@@ -80,7 +81,7 @@ def recommend(community: Community, asked: Asked) -> Routing:
 
 @router.post("/route")
 async def route(asked: Asked, request: Request) -> Routing:
-    """The people most likely to answer a question well, best first, with reasons."""
+    """The people most likely to answer a question well, best first, and those to call in."""
     community, queues = request.app.state.service.community, request.app.state.queues
     if (
         asked.model != "live"
@@ -98,17 +99,24 @@ async def route(asked: Asked, request: Request) -> Routing:
 @router.post("/route/batch")
 def route_batch(batch: Batch, service: Running) -> RoutedBatch:
     """Route many questions in one request."""
-    return RoutedBatch(results=[recommend(service.community, asked) for asked in batch.questions])
+    results: list[Routing] = []
+    for (k, model), alike in groupby(batch.questions, lambda asked: (asked.k, asked.model)):
+        questions = [asked.question() for asked in alike]
+        results += service.community.recommend_many(questions, k, model=model)
+    return RoutedBatch(results=results)
 
 
 @router.get("/experts")
 def experts(
     service: Running,
-    tags: Annotated[Title, Query(min_length=1, description="Tags, with commas between them.")],
+    tags: Annotated[Title, Query(description="Tags, with commas between them.")] = "",
+    text: Annotated[Title, Query(description="Free words, such as a module's name.")] = "",
     k: Annotated[int, Query(ge=1, le=MAX_PEOPLE)] = 10,
 ) -> dict[str, list[dict[str, object]]]:
-    """Who knows most about some tags."""
-    return {"people": service.community.experts(clean_tags(tags), k).to_dicts()}
+    """Who knows most about some tags or words."""
+    if not (clean_tags(tags) or text.strip()):
+        raise HTTPException(422, "Give tags or text.")
+    return {"people": service.community.experts(tags, k, text=text).to_dicts()}
 
 
 @router.get("/tags")
