@@ -22,6 +22,8 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._local = threading.local()
+        #: How many transactions had their changes undone, for caches that may have read those.
+        self.rollbacks = 0
         self.define("CREATE TABLE IF NOT EXISTS settings (key TEXT PRIMARY KEY, value TEXT)")
         _OPEN.add(self)
 
@@ -56,8 +58,13 @@ class Database:
             return
         connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         self._local.afterwards = afterwards = list[Callable[[], None]]()
-        with connection:
-            yield connection
+        changes = connection.total_changes
+        try:
+            with connection:
+                yield connection
+        except BaseException:
+            self.rollbacks += connection.total_changes != changes
+            raise
         for action in dict.fromkeys(afterwards):
             action()
 

@@ -49,7 +49,7 @@ def release_folder(folder: Path, *, with_folder: bool) -> None:
 
 
 def some_of(names: Collection[str]) -> str:
-    """The first few of some files' names, for a message."""
+    """The first few of some names, for a message."""
     return ", ".join(sorted(names)[:_NAMES_SHOWN]) + ", ..." * (len(names) > _NAMES_SHOWN)
 
 

@@ -17,6 +17,8 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 LOCK = ".lock"
 _ARRAYS = "arrays-"
+#: What `mkdtemp` makes of that prefix.
+_ARRAYS_FOLDERS = _ARRAYS + "[a-z0-9_]" * 8
 _CONTENTS = {"folder": str, "arrays": list, "model": dict}
 
 
@@ -80,7 +82,7 @@ def load_model(
 
 def saved_models(root: Path) -> list[Path]:
     """The folders under `root` that `save_model` has written to."""
-    return sorted({arrays.parent for arrays in root.rglob(f"{_ARRAYS}*") if arrays.is_dir()})
+    return sorted({arrays.parent for arrays in root.rglob(_ARRAYS_FOLDERS) if arrays.is_dir()})
 
 
 def model_files(folder: Path) -> list[Path]:
@@ -91,7 +93,7 @@ def model_files(folder: Path) -> list[Path]:
 def remove_model(folder: Path) -> None:
     """Delete a saved model, and nothing else that is in its folder."""
     (folder / MANIFEST).unlink(missing_ok=True)
-    for arrays in list(folder.glob(f"{_ARRAYS}*")):
+    for arrays in list(folder.glob(_ARRAYS_FOLDERS)):
         _remove_arrays(arrays)
     remove_own(folder, [folder / LOCK])
 

@@ -75,6 +75,15 @@ def test_handles_are_followed_as_they_change(workspace):
     assert [directory.identify(name) for name in ("AnnLee", "ann", 5)] == ["9", "5", "5"]
 
 
+def test_a_change_that_was_rolled_back_leaves_no_handle(workspace):
+    directory = Directory(workspace)
+    with pytest.raises(UnknownPerson), workspace.database.transaction():
+        workspace.put([Person(id=9, handle="ghost")])
+        directory.identify("nobody")
+    workspace.put([Person(id=10, handle="real")])
+    assert [directory.match(name).ids for name in ("ghost", "real")] == [(), ("10",)]
+
+
 def test_someone_who_has_only_an_address_or_settings(workspace):
     Contacts(workspace.database).put("70", {"email": "Eve@example.org"})
     Preferences(workspace.database).opt_out("71")

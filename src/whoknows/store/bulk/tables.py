@@ -135,6 +135,8 @@ class BulkTables:
         """As `purge`, inside `staging`."""
         if not (deleted := self._tombstones.deleted(unpurged=True)):
             return
+        # An import that was killed may have left a copy.
+        self.folders.remove(self.number + 1)
 
         def done() -> None:
             self._tombstones.mark_purged(deleted)

@@ -8,13 +8,14 @@ from typing import Any
 import polars as pl
 
 from whoknows.data.columns import id_column, name_keys, tag_column
-from whoknows.data.history import SCHEMAS, History, conform
+from whoknows.data.history import SCHEMAS, TABLE_OF, History, conform
 from whoknows.data.posts import PUBLIC, RECORD_TYPES, clean_id, name_key
 from whoknows.progress import notice
 from whoknows.store import layout
 from whoknows.store.bulk.tables import FOLDER, GENERATION, BulkTables
 from whoknows.store.database import Database
 from whoknows.store.files import remove_own
+from whoknows.store.importing.cleaning import latest_plausible
 from whoknows.store.journal import Journal, content_of
 from whoknows.store.people.forgotten import Forgotten, Scrubber
 from whoknows.store.service.contacts import Contacts
@@ -29,7 +30,6 @@ _IDS = {
     "people": {"id": "person"},
     "votes": {"answer_id": "answer"},
 }
-_TABLE_OF = {"question": "questions", "answer": "answers", "person": "people"}
 #: How format 1's reasons quoted titles.
 _QUOTING, _BETWEEN, _TITLE_LENGTH = "answered the similar “", "” and “", 90
 
@@ -71,6 +71,7 @@ def migrate(database: Database, tables: BulkTables) -> None:
     deletions = "SELECT kind, id FROM journal WHERE record IS NULL AND kind != 'person'"
     for kind, post in database.execute(deletions).fetchall():
         Tombstones(database).add({kind: [post]})
+    _point_out_future_posts(history)
     _move_settings_to_ids(database, history)
     _cite_quoted_titles(database, history)
 
@@ -104,7 +105,7 @@ def _rebuild_ledger(database: Database) -> None:
 def _clashes(database: Database, kind: str, old: dict[str, pl.LazyFrame]) -> dict[str, str]:
     """Format 1 could hold both `7` and `7.0`. Neither post is lost: one becomes `7.0*`."""
     live = [post for (post,) in database.execute("SELECT id FROM journal WHERE kind = ?", (kind,))]
-    imported = old[_TABLE_OF[kind]].select("id").collect()["id"]
+    imported = old[TABLE_OF[kind]].select("id").collect()["id"]
     ids = pl.concat([imported, pl.Series("id", live, pl.String)]).to_frame()
     ids = ids.with_columns(normal=id_column(ids["id"]))
     odd = pl.col("id") != pl.col("normal")
@@ -137,7 +138,7 @@ def _normalise_database(database: Database, clashes: _Clashes) -> None:
         if content is None:
             return None
         values = json.loads(content)
-        ids = {name: normal(of, values[name]) for name, of in _IDS[_TABLE_OF[kind]].items()}
+        ids = {name: normal(of, values[name]) for name, of in _IDS[TABLE_OF[kind]].items()}
         return content_of(RECORD_TYPES[kind](**values | ids))
 
     database.connection.create_function("normal", 2, normal)
@@ -150,6 +151,17 @@ def _normalise_database(database: Database, clashes: _Clashes) -> None:
         "UPDATE OR IGNORE cases SET question = normal('question', question)",
     ):
         database.execute(statement)
+
+
+def _point_out_future_posts(history: History) -> None:
+    """Format 1 imported any date. Only the operator knows what such a post's should be."""
+    for kind in ("question", "answer"):
+        rows = history.tables()[TABLE_OF[kind]].filter(pl.col("created_at") > latest_plausible())
+        if ids := rows.select("id").collect()["id"].to_list():
+            notice(
+                f"Some {kind}s are dated in the future ({layout.some_of(ids)}), which makes all "
+                "others look old: import them again with their true dates and --overwrite."
+            )
 
 
 def _move_settings_to_ids(database: Database, history: History) -> None:

@@ -10,7 +10,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.progress import notice
 from whoknows.store import layout
 from whoknows.store.bulk.folders import TableFolders
-from whoknows.store.bulk.tables import FOLDER, BulkTables
+from whoknows.store.bulk.tables import FOLDER, GENERATION, BulkTables
 from whoknows.store.database import Database
 from whoknows.store.files import failing_as
 from whoknows.store.migrations import format_2
@@ -39,7 +39,9 @@ def open_database(folder: Path, *, create: bool) -> Database:
     try:
         database = Database(file)
         version = database.get("format")
-        if newest > database.get(FOLDER, 0) or (version is None and has_tables):
+        # Format 1 noted nothing beside its tables, so only the loss of its first import shows.
+        unnamed = version in (None, 1) and has_tables and not database.get(GENERATION)
+        if unnamed or newest > database.get(FOLDER, 0):
             raise _lost(folder, f"is older than the history (was {file.name}-wal lost?)")
     except (sqlite3.DatabaseError, ValueError) as error:
         advice = "" if isinstance(error, sqlite3.OperationalError) else " Restore a backup."

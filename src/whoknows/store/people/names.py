@@ -23,7 +23,7 @@ class NameIndex:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._version = Version(-1, 0)
+        self._version, self._rollbacks = Version(-1, 0), 0
         self._imported = pl.DataFrame()
         self._live: defaultdict[str, set[tuple[Field, str]]] = defaultdict(set)
         self._described: dict[str, list[tuple[Field, str]]] = {}
@@ -41,17 +41,18 @@ class NameIndex:
         return {field: sorted(one for by, one in found if by == field) for field in _FIELDS}
 
     def _catch_up(self, workspace: Workspace) -> None:
-        version = workspace.version()
+        version, rollbacks = workspace.version(), workspace.database.rollbacks
         if version.generation != self._version.generation:
             self._imported = _imported_keys(workspace)
+        if (version.generation, rollbacks) != (self._version.generation, self._rollbacks):
             self._live.clear()
             self._described.clear()
-            self._version = Version(version.generation, 0)
-        if version.position != self._version.position:
+            self._version, self._rollbacks = Version(version.generation, 0), rollbacks
+        if version.position > self._version.position:
             for person, record in workspace.database.execute(
                 """SELECT coalesce(author, id), iif(kind = 'person', coalesce(record, '{}'), NULL)
                 FROM journal WHERE position > ? AND (kind = 'person' OR author IS NOT NULL)""",
-                (min(version.position, self._version.position),),
+                (self._version.position,),
             ):
                 self._live[name_key(person)].add(("id", person))
                 if record is not None:
