@@ -3,6 +3,8 @@
 import json
 import threading
 from collections import defaultdict
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Literal
 
 import polars as pl
@@ -13,6 +15,7 @@ from whoknows.store.workspace import Version, Workspace
 
 Field = Literal["id", "handle", "name"]
 _FIELDS: tuple[Field, ...] = ("id", "handle", "name")
+_KEYS_CACHED = 10_000
 
 
 class NameIndex:
@@ -24,7 +27,7 @@ class NameIndex:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._version, self._rollbacks = Version(-1, 0), 0
-        self._imported = pl.DataFrame()
+        self._imported: Callable[[str], list[tuple[Field, str]]] = lambda _: []
         self._live: defaultdict[str, set[tuple[Field, str]]] = defaultdict(set)
         self._described: dict[str, list[tuple[Field, str]]] = {}
 
@@ -32,10 +35,8 @@ class NameIndex:
         """The ids of the people whose id, handle or name has this `name_key`."""
         with self._lock:
             self._catch_up(workspace)
-            keys = self._imported["key"]
-            first, last = keys.search_sorted(key, "left"), keys.search_sorted(key, "right")
             found = set(self._live.get(key, ()))
-            for _, field, person in self._imported.slice(first, last - first).rows():
+            for field, person in self._imported(key):
                 if field == "id" or person not in self._described:
                     found.add((field, person))
         return {field: sorted(one for by, one in found if by == field) for field in _FIELDS}
@@ -43,7 +44,7 @@ class NameIndex:
     def _catch_up(self, workspace: Workspace) -> None:
         version, rollbacks = workspace.version(), workspace.database.rollbacks
         if version.generation != self._version.generation:
-            self._imported = _imported_keys(workspace)
+            self._imported = lru_cache(_KEYS_CACHED)(partial(_rows_of, _imported_keys(workspace)))
         if (version.generation, rollbacks) != (self._version.generation, self._rollbacks):
             self._live.clear()
             self._described.clear()
@@ -66,6 +67,11 @@ class NameIndex:
         for field, key in names:
             self._live[key].add((field, person))
         self._described[person] = names
+
+
+def _rows_of(table: pl.DataFrame, key: str) -> list[tuple[Field, str]]:
+    first, last = (table["key"].search_sorted(key, side) for side in ("left", "right"))
+    return [(field, person) for _, field, person in table.slice(first, last - first).rows()]
 
 
 def _imported_keys(workspace: Workspace) -> pl.DataFrame:
