@@ -91,6 +91,7 @@ def test_only_what_whoknows_made_is_ever_deleted(workspace, posts, whoknows):
 def test_a_folder_made_beforehand_becomes_private(tmp_path):
     tmp_path.chmod(0o755)
     (tmp_path / "whoknows.toml").touch()
+    (tmp_path / "cache/responders").mkdir(parents=True)
     workspace = Workspace(tmp_path, create=True)
     modes = [path.stat().st_mode & 0o777 for path in (tmp_path, workspace.database.path)]
     assert modes == [0o700, 0o600]

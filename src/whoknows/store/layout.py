@@ -29,6 +29,9 @@ def claim_folder(folder: Path) -> None:
     check_output(folder, folder=True)
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     others = {path.name for path in folder.iterdir()} - _HARMLESS
+    # The `invites` commands need no workspace, and keep their predictions here.
+    if [path.name for path in (folder / CACHE).glob("*")] == ["responders"]:
+        others.remove(CACHE)
     # Another process may have made the workspace a moment ago.
     if others and not (folder / DATABASE).exists():
         raise WhoknowsError(

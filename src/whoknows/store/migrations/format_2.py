@@ -9,7 +9,7 @@ import polars as pl
 
 from whoknows.data.columns import id_column, name_keys, tag_column
 from whoknows.data.history import SCHEMAS, TABLE_OF, History, conform
-from whoknows.data.posts import PUBLIC, RECORD_TYPES, clean_id, name_key
+from whoknows.data.posts import PUBLIC, RECORD_TYPES, PostKind, clean_id, name_key
 from whoknows.progress import notice
 from whoknows.store import layout
 from whoknows.store.bulk.tables import FOLDER, GENERATION, BulkTables
@@ -30,6 +30,7 @@ _IDS = {
     "people": {"id": "person"},
     "votes": {"answer_id": "answer"},
 }
+_KINDS: tuple[PostKind, ...] = ("question", "answer")
 #: How format 1's reasons quoted titles.
 _QUOTING, _BETWEEN, _TITLE_LENGTH = "answered the similar “", "” and “", 90
 
@@ -50,7 +51,7 @@ def migrate(database: Database, tables: BulkTables) -> None:
         else conform(table, None)
         for table in _IDS
     }
-    clashes = {kind: _clashes(database, kind, old) for kind in ("question", "answer")}
+    clashes: _Clashes = {kind: _clashes(database, kind, old) for kind in _KINDS}
     _normalise_database(database, clashes)
     frames = {table: _normalised(table, rows, clashes) for table, rows in old.items()}
     tables.clear_after_commit(layout.CACHE)
@@ -102,7 +103,7 @@ def _rebuild_ledger(database: Database) -> None:
         database.execute(f"DROP TABLE _{name}")
 
 
-def _clashes(database: Database, kind: str, old: dict[str, pl.LazyFrame]) -> dict[str, str]:
+def _clashes(database: Database, kind: PostKind, old: dict[str, pl.LazyFrame]) -> dict[str, str]:
     """Format 1 could hold both `7` and `7.0`. Neither post is lost: one becomes `7.0*`."""
     live = [post for (post,) in database.execute("SELECT id FROM journal WHERE kind = ?", (kind,))]
     imported = old[TABLE_OF[kind]].select("id").collect()["id"]
@@ -155,7 +156,7 @@ def _normalise_database(database: Database, clashes: _Clashes) -> None:
 
 def _point_out_future_posts(history: History) -> None:
     """Format 1 imported any date. Only the operator knows what such a post's should be."""
-    for kind in ("question", "answer"):
+    for kind in _KINDS:
         rows = history.tables()[TABLE_OF[kind]].filter(pl.col("created_at") > latest_plausible())
         if ids := rows.select("id").collect()["id"].to_list():
             notice(
