@@ -61,4 +61,10 @@ def test_risks_find_the_lone_expert_and_the_departed_ones():
         for tag, top_share, quiet_share in found.select(
             "subject", "top_share", "quiet_share"
         ).rows()
-    ] == [("left", 1 / 3, 1), ("lone", 0.75, 0)]
+    ] == [("left", 1 / 3, 1), ("passing", 1 / 9, 0), ("healthy", 1 / 3, 0), ("lone", 0.75, 0)]
+
+
+def test_years_with_no_data_are_not_weeks_of_load():
+    days = [*range(1, 16), *range(2000, 2015)]
+    timeline = community(*[(day, "t", "a", 1) for day in days])
+    assert findings.weeks_covered(Trial(timeline, DAY, 3000 * DAY, "live", "any")) == 4

@@ -1,11 +1,11 @@
 """Matplotlib figures as SVG that can stand inside the page."""
 
 import io
+import re
 import threading
 import warnings
 from collections.abc import Callable
-from functools import wraps
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, Generic, ParamSpec
 
 import matplotlib
 from markupsafe import Markup
@@ -26,14 +26,21 @@ COLOURS: tuple[str, ...] = (
     "#7a5195",
     "#8c6d31",
 )
-COLOURS += ("#a3b82c", "#b2223c", "#24466b", "#8a949e")
-WIDTH = 8.6  # inches
+COLOURS += ("#a3b82c", "#b2223c", "#4f6fa8", "#8a949e")
+WIDTH, _PHONE_WIDTH = 8.6, 3.9  # inches
+
+_PAINT = re.compile(r"(?<=fill: )#\w{6}|(?<=stroke: )#\w{6}")
+_THEMED = {
+    INK: "var(--ink)",
+    MUTED: "var(--muted)",
+    GRID: "var(--line)",
+    COLOURS[0]: "var(--accent)",
+}
 
 _STYLE: dict[Any, object] = {
     # Text stays text, set in the reader's own fonts, and a dollar sign starts no formula.
     "svg.fonttype": "none",
     "text.parse_math": False,
-    "svg.hashsalt": "whoknows",
     "font.size": 10,
     "text.color": INK,
     "axes.labelcolor": MUTED,
@@ -54,24 +61,48 @@ _STYLE: dict[Any, object] = {
 _drawing = threading.Lock()
 
 
-def chart(draw: Callable[Concatenate[Axes, Arguments], None]) -> Callable[Arguments, Markup]:
-    """Turn a function that draws on axes into one that returns the SVG."""
+class Chart(Generic[Arguments]):
+    """Makes SVG of a function that draws on axes."""
 
-    @wraps(draw)
-    def render(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Markup:
+    def __init__(self, draw: Callable[Concatenate[Axes, Arguments], None]) -> None:
+        self._draw, self.__doc__ = draw, draw.__doc__
+
+    def __call__(self, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Markup:
+        """One picture that can stand alone."""
+        return Markup(self._svg(WIDTH, *arguments, **keywords))
+
+    def for_page(self, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Markup:
+        """A wide and a narrow picture for the style sheet to choose from, in its colours."""
+        both = "".join(
+            self._svg(width, *arguments, **keywords).replace("<svg", f'<svg class="{size}"', 1)
+            for size, width in (("desktop", WIDTH), ("phone", _PHONE_WIDTH))
+        )
+        return Markup(_PAINT.sub(lambda paint: _THEMED.get(paint[0], paint[0]), both))
+
+    def _svg(self, width: float, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> str:
         text = io.StringIO()
         with _drawing, matplotlib.rc_context(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
             matplotlib.rcdefaults()
-            matplotlib.rcParams.update(_STYLE)
-            figure = Figure((WIDTH, 3.3), layout="constrained")
-            draw(figure.add_subplot(), *arguments, **keywords)
+            # Ids differ by width, since a browser ignores a clip path inside a hidden picture.
+            matplotlib.rcParams.update(_STYLE | {"svg.hashsalt": str(width)})
+            figure = Figure((width, 3.3), layout="constrained")
+            self._draw(figure.add_subplot(), *arguments, **keywords)
             blank = dict.fromkeys(("Creator", "Date", "Format", "Type"))
             figure.savefig(text, format="svg", metadata=blank, transparent=True)
         svg = text.getvalue()
-        return Markup(svg[svg.index("<svg") :])
+        return svg[svg.index("<svg") :]
 
-    return render
+
+def width_of(axes: Axes) -> float:
+    """How wide the chart is, in inches."""
+    assert isinstance(axes.figure, Figure)
+    return axes.figure.get_figwidth()
+
+
+def is_narrow(axes: Axes) -> bool:
+    """Whether the chart is the one for a phone."""
+    return width_of(axes) < WIDTH
 
 
 def set_height(axes: Axes, inches: float) -> None:

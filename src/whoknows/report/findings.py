@@ -13,7 +13,7 @@ from whoknows.data.timeline import Timeline
 from whoknows.data.times import DAY, NEVER
 from whoknows.data.vocabulary import UNKNOWN
 from whoknows.evaluation.protocols import Trial
-from whoknows.metrics.significance import bootstrap_interval
+from whoknows.metrics.significance import wilson_interval
 from whoknows.routers.base import Run
 from whoknows.routers.tcte.activity import subject_shares
 from whoknows.topics.communities import Topics
@@ -26,6 +26,9 @@ PATIENCE = 7 * DAY
 
 _PERIODS = {"1w": "week", "1mo": "month", "1q": "quarter", "1y": "year"}
 _QUESTIONS_A_PERIOD, _MOST_PERIODS = 40, 30
+_WEEK = 7 * DAY
+#: A longer time with no question at all is taken for missing data.
+_LONGEST_LULL = 30 * DAY
 _FEWEST_QUESTIONS, _MOST_TOPICS = 10, 12
 
 #: For each model, 1 or 0 for each scored question: whether a right person was invited.
@@ -53,7 +56,7 @@ def by_topic(trial: Trial, topics: Topics, found: Found) -> pl.DataFrame:
 
 def _rates(groups: pl.DataFrame, found: Found) -> pl.DataFrame:
     rows = [
-        (group, model, len(questions), hits[questions].mean(), *bootstrap_interval(hits[questions]))
+        (group, model, len(questions), hits[questions].mean(), *wilson_interval(hits[questions]))
         for group, questions in groups.group_by("group").agg("question").iter_rows()
         if len(questions) >= _FEWEST_QUESTIONS
         for model, hits in found.items()
@@ -80,6 +83,13 @@ def load(people: NDArray[np.integer]) -> NDArray[np.int64]:
     """How often each distinct person appears, the busiest first."""
     counts = np.bincount(people[people != UNKNOWN])
     return np.sort(counts[counts > 0])[::-1]
+
+
+def weeks_covered(trial: Trial) -> int:
+    """How many weeks the window's questions span, leaving out any gap in the data."""
+    asked = trial.timeline.asked_at[trial.rows.start : trial.rows.stop]
+    gaps = np.diff(asked)
+    return max(round(gaps[gaps < _LONGEST_LULL].sum() / _WEEK), 1)
 
 
 def invitation_loads(runs: Mapping[str, Run]) -> dict[str, NDArray[np.int64]]:

@@ -4,10 +4,10 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.ticker import StrMethodFormatter
 
-from whoknows.report.drawing import INK, MUTED, chart, colour, set_height
+from whoknows.report.drawing import INK, MUTED, Chart, colour, set_height
 
 
-@chart
+@Chart
 def model_scores(axes: Axes, table: pl.DataFrame) -> None:
     """A dot for each model's ByteCup score, best at the top."""
     table = table.sort("bytecup")
@@ -20,7 +20,7 @@ def model_scores(axes: Axes, table: pl.DataFrame) -> None:
     axes.set_xlabel("ByteCup score")
 
 
-@chart
+@Chart
 def learning_curves(axes: Axes, table: pl.DataFrame) -> None:
     """Each model's score by iteration: training rows on the left, held-out rows on the right."""
     figure, grid = axes.figure, axes.figure.add_gridspec(1, 2)

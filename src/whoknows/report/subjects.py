@@ -65,7 +65,7 @@ def topic_table(timeline: Timeline, topics: Topics, k: int = 3) -> pl.DataFrame:
 
 
 def risks(timeline: Timeline, subject_of: NDArray[np.int32]) -> pl.DataFrame:
-    """The subjects where one person, or people now quiet, wrote half of the last year's answers.
+    """How far each subject with enough answers in the last year rests on one person or on few.
 
     Each row has the `subject`, its `answers`, its `top` answerer with their `top_share`, and the
     `quiet_share`. Quiet people count only with two answers or more: passers-by are not experts.
@@ -90,10 +90,7 @@ def risks(timeline: Timeline, subject_of: NDArray[np.int32]) -> pl.DataFrame:
             top_share=written.first() / written.sum(),
             quiet_share=written.filter(pl.col("quiet"), written > 1).sum() / written.sum(),
         )
-        .filter(
-            pl.col("answers") >= ENOUGH_ANSWERS,
-            pl.max_horizontal("top_share", "quiet_share") >= RISKY_SHARE,
-        )
+        .filter(pl.col("answers") >= ENOUGH_ANSWERS)
         .sort("answers", "subject", descending=[True, False])
     )
 

@@ -6,7 +6,15 @@ from matplotlib.collections import LineCollection
 from matplotlib.ticker import MaxNLocator
 
 from whoknows.data.vocabulary import Vocabulary
-from whoknows.report.drawing import MUTED, WIDTH, chart, colour, set_height, shortened
+from whoknows.report.drawing import (
+    MUTED,
+    Chart,
+    colour,
+    is_narrow,
+    set_height,
+    shortened,
+    width_of,
+)
 from whoknows.topics.communities import Topics
 from whoknows.topics.graph import TagGraph
 
@@ -19,17 +27,17 @@ _WHEEL = np.array(
 )
 
 
-@chart
+@Chart
 def topic_map(axes: Axes, graph: TagGraph, topics: Topics, tags: Vocabulary) -> None:
     """Each topic is a wheel of tags around its leading one. Areas follow question counts.
 
     A fixed place for every tag keeps all the labels readable, which a force layout does not.
     """
     shown = min(len(topics), MOST_TOPICS)
-    columns = 2 if shown == 4 else min(shown, _COLUMNS)
-    height, width = -(-shown // columns) * _CELL_HEIGHT, WIDTH / columns
+    columns = 1 if is_narrow(axes) else 2 if shown == 4 else min(shown, _COLUMNS)
+    height, width = -(-shown // columns) * _CELL_HEIGHT, width_of(axes) / columns
     set_height(axes, height)
-    axes.set(xlim=(0, WIDTH), ylim=(height, 0))
+    axes.set(xlim=(0, width_of(axes)), ylim=(height, 0))
     axes.set_axis_off()
     places = np.full((len(topics.of_tag), 2), np.nan)
     for topic in range(shown):
@@ -72,15 +80,15 @@ def _draw_links(axes: Axes, graph: TagGraph, topics: Topics, places: np.ndarray)
             )
 
 
-@chart
+@Chart
 def topic_sizes(axes: Axes, names: list[str], questions: list[int]) -> None:
     """Bars of questions by topic, for a forum whose categories have no links to draw."""
     rows = range(min(len(names), MOST_TOPICS))
     set_height(axes, 0.7 + 0.28 * len(rows))
     bars = axes.barh(rows, questions[: len(rows)], 0.7, color=[colour(row) for row in rows])
     axes.bar_label(bars, fmt="{:,.0f}", padding=4, fontsize=9)
-    axes.set_yticks(rows, [shortened(names[row], 40) for row in rows])
-    axes.set(xlabel="Questions", xmargin=0.1)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set_yticks(rows, [shortened(names[row], 18 if is_narrow(axes) else 40) for row in rows])
+    axes.set(xlabel="Questions", xmargin=0.25 if is_narrow(axes) else 0.1)
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     axes.invert_yaxis()
     axes.grid(axis="y", visible=False)

@@ -1,3 +1,4 @@
+import re
 from html.parser import HTMLParser
 
 import polars as pl
@@ -44,7 +45,9 @@ def test_the_report_opens_with_the_backtests_figures_and_needs_no_network(report
     assert f"solved it {live['p@3']:.0%} of the time with three invitations" in page.text
     assert f"95% interval {live['p@5_low']:.0%} to {live['p@5_high']:.0%}" in page.text
     assert "(Table 6)" in page.text
-    assert page.elements.count("svg") == 7
+    assert "Finding the specialist" in page.text
+    assert not re.search(r"\blive\b", page.text)
+    assert page.elements.count("svg") == 2 * 7  # each for a desktop and a phone
     assert all(link.startswith("#") for link in page.links)
 
 
@@ -66,21 +69,50 @@ def test_a_forum_with_no_tags_or_marks_gets_categories_and_replies(report, histo
     questions = history.questions.with_columns(category=pl.col("tags").list.first())
     forum = History.of(questions.drop("tags", "accepted_id"), history.answers.drop("score"))
     page = report(forum, "--models", "recent,indegree")
-    assert "reached someone who replied" in page.text
+    assert "include someone who replied" in page.text
     assert "each category is a topic" in page.text
 
 
 def test_a_tiny_site_with_no_labels_at_all_still_gets_a_report(report, history):
     page = report(
-        History.of(history.questions.head(12).drop("tags"), history.answers),
+        History.of(history.questions.head(12).drop("tags", "title", "body"), history.answers),
         "--models=recent",
         "--studies",
     )
     assert "There are no topics" in page.text
     assert "The studies are left out" in page.text
+    assert "There is too little to judge" in page.text
+    assert "too few to judge by" in page.text
+    assert not re.search(r"\b(\d+%) to \1", page.text)
 
 
 def test_a_folder_is_not_a_file(whoknows, workspace, tmp_path):
     outcome = whoknows("report", "-w", workspace.path, "--out", tmp_path)
     assert outcome.status == 1
     assert "is a folder" in outcome.err
+
+
+def test_restricted_tags_are_not_named(report, history):
+    secret = pl.col("tags").list.contains("postgres")
+    questions = history.questions.with_columns(visibility=pl.when(secret).then(pl.lit("staff")))
+    page = report(History.of(questions, history.answers), "--models=recent")
+    assert ("postgres" in page.text, "git" in page.text) == (False, True)
+
+
+def test_each_number_of_invitations_has_its_own_best_rival(report, workspace):
+    models = "indegree,recent,tcte-qr,t-bger"
+    rivals = evaluate(models, workspace=workspace.path).tail(3)
+    page = report(None, "--models", models)
+    for k, word in ((3, "three"), (5, "five")):
+        best = rivals.sort(f"p@{k}").row(-1, named=True)
+        assert (
+            f"With {word}, the best alternative is {best['model']}, at {best[f'p@{k}']:.0%}"
+            in page.text
+        )
+
+
+def test_a_team_of_three_has_no_busiest_five(report, history):
+    answers = history.answers.with_columns(author="p" + (pl.col("id").hash() % 3).cast(pl.String))
+    page = report(History.of(history.questions, answers), "--models=recent")
+    assert "Only 3 really answered" in page.text
+    assert "busiest five" not in page.text

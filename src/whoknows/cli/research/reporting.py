@@ -30,7 +30,7 @@ def report(
     until: UntilOption = None,
     truth: Annotated[
         str | None,
-        typer.Option(metavar="accepted|any", help="By default `any` where few are marked solved."),
+        typer.Option(metavar="KIND", help="As for `evaluate`; `any` where few are marked solved."),
     ] = None,
     studies: Annotated[bool, typer.Option("--studies", help="Add the paper's studies.")] = False,
     cluster: ClusterOption = None,
