@@ -40,10 +40,13 @@ class Town:
         shuffled = rng.sample(list(self.people), len(self.people))
         self.willing = {person: chances[n % len(chances)] for n, person in enumerate(shuffled)}
         self.community, self.outbox = Community(folder, create=True), Outbox()
-        self.dispatcher = Dispatcher(context := DispatchContext(self.community), lambda: self.now)
+        self.dispatcher = Dispatcher(
+            DispatchContext(self.community.workspace, self.community), lambda: self.now
+        )
         policy = {"wait_minutes": 0, "batch_minutes": 0, "per_question": 2, "most_per_question": 2}
         # Yesterday's questions are over: people only answer on the day.
         policy["max_age_hours"] = 12
+        policy |= {"min_probability": 0, "regulars": 0, "usual_hours": False, "calibrate": False}
         settings = Settings(
             policy=policy | {"per_day": 4, "per_week": 20, "learn_willingness": learn},
             delivery={"send": True, "channels": ["site"]},
@@ -51,7 +54,7 @@ class Town:
             site={"kind": "discourse", "url": "https://forum.test"},
         )
         self.dispatcher.adopt(
-            Configuration(settings, SiteLink(channel=self.outbox), context.directory)
+            Configuration(settings, SiteLink(channel=self.outbox), self.community.workspace)
         )
 
     def live(self, days):
@@ -79,6 +82,7 @@ class Town:
         self.community.workspace.put(reversed(questions))
         self.outbox.messages.clear()
         if day >= 0:
+            self.dispatcher.follow()
             self.dispatcher.learn()
             self.dispatcher.plan()
             self.dispatcher.courier.deliver_due(wait=True)

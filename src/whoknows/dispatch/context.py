@@ -1,18 +1,24 @@
 """The tables and readers that planning and delivery share."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from whoknows.data.posts import Question
+from whoknows.data.posts import PUBLIC, Question
+from whoknows.data.times import DAY
+from whoknows.dispatch.estimates.activity import Activity
+from whoknows.dispatch.policy.forecast import Forecaster
 from whoknows.dispatch.policy.recommender import Recommender
 from whoknows.dispatch.policy.rules import Rules
-from whoknows.dispatch.policy.site_clock import SiteClock
-from whoknows.dispatch.policy.threads import Threads
+from whoknows.dispatch.policy.threads import Threads, read_threads
 from whoknows.platforms.channels.base import Contact
+from whoknows.progress import log
 from whoknows.store.people.directory import Directory
 from whoknows.store.service.contacts import Contacts
-from whoknows.store.service.ledger import Ledger
+from whoknows.store.service.ledger import PLAIN_REASON, Invitation, Ledger
 from whoknows.store.service.preferences import Preference, Preferences
+from whoknows.store.workspace import Workspace
 
 
 class PersonRecord(NamedTuple):
@@ -29,21 +35,40 @@ class PersonRecord(NamedTuple):
         return self.preference.objection(question.labels, now)
 
 
+class RecentActivity:
+    """A workspace's activity, read again each day, after an import, and when old posts arrive."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._read: tuple[tuple[int, int], Activity] | None = None
+
+    def __call__(self, now: int) -> Activity:
+        """All that was posted before today."""
+        key, read = (now // DAY, self._workspace.version().generation), self._read
+        if read is None or read[0] != key:
+            self._read = read = key, Activity.of(self._workspace.history(), now)
+        return read[1]
+
+    def forget(self) -> None:
+        """Take note that the past has changed."""
+        self._read = None
+
+
 class DispatchContext:
     """One community's ledger, people and threads."""
 
-    def __init__(self, recommender: Recommender) -> None:
-        self.recommender, self.workspace = recommender, recommender.workspace
-        self.database = self.workspace.database
+    def __init__(self, workspace: Workspace, recommender: Recommender) -> None:
+        self.workspace, self.database = workspace, workspace.database
         self.ledger = Ledger(self.database)
         self.preferences = Preferences(self.database)
         self.contacts = Contacts(self.database)
-        self.directory = Directory(self.workspace)
-        self.threads = Threads(recommender, self.directory)
-        self.site_clock = SiteClock(self.workspace)
+        self.directory = Directory(workspace)
+        self.threads = Threads(partial(read_threads, workspace, self.directory), recommender)
+        self.activity = RecentActivity(workspace)
+        self.forecaster = Forecaster(recommender, self.activity)
 
     def records(self, ids: Collection[str]) -> dict[str, PersonRecord]:
-        """The standing of each of these people, as it is at this moment."""
+        """The record of each of these people, as it is at this moment."""
         addresses, preferences = self.contacts.of(ids), self.preferences.of(ids)
         erased = self.workspace.forgotten.among(ids)
         return {
@@ -55,7 +80,21 @@ class DispatchContext:
             for key, person in self.directory.people(ids).items()
         }
 
-    standings = records
+    def report_failure(self, question: str, error: Exception) -> None:
+        """Say that a question could not be reviewed, and will be tried again."""
+        log.warning("Question %s is put off for a minute: %s", question, error)
 
-
-Desk = DispatchContext
+    def still_valid(self, drafts: Sequence[Invitation]) -> list[Invitation]:
+        """Drafts without the people erased, or the reasons made secret, while they were written."""
+        if not drafts:
+            return []
+        erased = self.workspace.forgotten.among([one.person for one in drafts])
+        cited = self.workspace.get_many("question", {key for one in drafts for key in one.cited})
+        public = {k for k, q in cited.items() if isinstance(q, Question) and q.visibility == PUBLIC}
+        return [
+            one
+            if public.issuperset(one.cited)
+            else replace(one, reasons=(PLAIN_REASON,), cited=(), link=None)
+            for one in drafts
+            if one.person not in erased
+        ]

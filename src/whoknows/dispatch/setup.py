@@ -1,5 +1,1 @@
-"""The former name, until the courier has moved."""
-
-from whoknows.dispatch.configuration import Configuration as Setup
-
-__all__ = ["Setup"]
+"""Empty: the import contract still names this layer."""

@@ -1,11 +1,15 @@
 from collections import Counter
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from tests.dispatch.forum import PEOPLE, START
 from whoknows.data.history import History
-from whoknows.data.posts import Answer, Deletion, Person, Question
+from whoknows.data.posts import Answer, Comment, Deletion, Person, Question
 from whoknows.data.times import DAY, HOUR, from_micros
+from whoknows.dispatch.estimates.features import THREAD_FEATURES
+from whoknows.store.service.ledger import PLAIN_REASON
 
 
 def publish(forum, *records):
@@ -151,6 +155,7 @@ def test_opt_outs_away_dates_and_muted_tags(forum):
 
 def test_it_looks_past_the_shortlist_for_people_who_can_be_asked(forum):
     forum.chances = {f"p{n}": 0.5 - n / 1000 for n in range(100)}
+    forum.know(*forum.chances)
     forum.configure(never=[f"p{n}" for n in range(98)])
     forum.ask(), forum.step()
     assert forum.told() == "p98p99"
@@ -300,3 +305,166 @@ def test_a_restart_neither_repeats_nor_drops_anything(forum):
     forum.restart()
     forum.step()
     assert (forum.told(), len(forum.told("2"))) == ("abc", 3)
+
+
+def test_people_whom_the_thread_has_mentioned_or_who_commented_are_skipped(forum):
+    at = from_micros(START)
+    forum.configure(experts={"x": ["a"]})
+    forum.ask(mentions=["a"], tags=["x"])
+    forum.workspace.put(
+        [Comment(id="1", question_id="q", author="b", created_at=at, mentions=["c"])]
+    )
+    forum.step()
+    assert forum.told() == "def"
+
+
+@pytest.mark.parametrize(
+    ("fields", "status"),
+    [
+        ({"draft": True}, "draft"),
+        ({"assignees": ["l"]}, "assigned"),
+        ({"author": "robot"}, "by a bot"),
+        ({"title": "We are hiring a Rust engineer"}, "no answer wanted"),
+    ],
+)
+def test_some_threads_are_left_alone_until_they_change(forum, fields, status):
+    forum.workspace.put([Person(id="robot", bot=True)])
+    forum.ask(**fields), forum.step()
+    assert (forum.told(), forum.status()) == ("", status)
+    forum.ask(), forum.step()
+    assert forum.told() == "abc"
+
+
+def test_its_own_review_request_does_not_count_as_someone_assigned(forum):
+    forum.configure(per_question=1)
+    forum.ask(), forum.step(), forum.ask(assignees=["a"])
+    forum.ledger.decline("q", "a", forum.now), forum.step()
+    assert forum.told() == "ab"
+
+
+def test_the_site_says_who_owns_the_files_and_who_can_be_assigned(forum):
+    forum.site = {"owners": lambda question: ["k", "l"], "assignable": lambda question: "bdfk"}
+    forum.configure()
+    forum.ask(), forum.step()
+    assert forum.told() == "kbd"
+    assert forum.invitation("k").reasons[0] == "owns files that this changes"
+
+
+@pytest.mark.parametrize(
+    ("fields", "first"),
+    [
+        ({"title": "My Credit  card is refused"}, "k"),
+        ({"body": "Is it in C++?"}, "k"),
+        ({"body": "我的发票在哪里"}, "k"),
+        ({"title": "Credit cards, discredit card"}, "a"),
+        ({"paths": ["src/pay/tax/vat.py"]}, "l"),
+        ({"paths": ["lib/db/one.sql"]}, "l"),
+        ({"paths": ["src/payroll.py"]}, "a"),
+    ],
+)
+def test_rules_by_word_and_path(forum, fields, first):
+    words = {"credit card": ["k"], "c++": ["k"], "发票": ["k"]}
+    forum.configure(per_question=1, words=words, paths={"src/pay/": ["l"], "*.sql": ["l"]})
+    forum.ask(**fields), forum.step()
+    assert forum.told() == first
+
+
+@pytest.mark.parametrize(
+    ("delay_hours", "stated", "waits"), [(2, None, 2), (6, None, 6), (6, 60, 1)]
+)
+def test_the_wait_is_learnt_unless_it_is_stated(forum, delay_hours, stated, waits):
+    forum.make_regulars("l", delay_hours=delay_hours)
+    forum.configure(wait_minutes=stated)
+    forum.ask(), forum.step(), forum.step(hours=waits - 0.1)
+    assert forum.told() == ""
+    forum.step(hours=0.1)
+    assert forum.told() == "abc"
+
+
+def test_nobody_is_asked_while_an_answer_is_likely_to_come_unaided(forum):
+    forum.calibration = replace(forum.calibration, unaided=np.eye(len(THREAD_FEATURES))[0] * 3)
+    forum.configure(wait_minutes=None)
+    forum.ask(), forum.step(hours=1), forum.step(hours=20)
+    assert (forum.told(), forum.status()) == ("", "answer expected")
+    forum.step(hours=3)
+    assert forum.told() == "abc"
+
+
+def test_the_threshold_is_the_learnt_one_unless_it_is_stated(forum):
+    forum.chances = {"a": 0.07, "b": 0.05}
+    forum.configure(min_probability=None)
+    forum.ask(), forum.step()
+    assert forum.told() == "a"
+    forum.configure(min_probability=0.04), forum.step()
+    assert forum.told() == "ab"
+
+
+def test_someone_is_asked_in_their_own_hours_unless_the_thread_would_expire_first(forum):
+    forum.chances = {"a": 0.3}
+    forum.preferences.update("a", hours=(9, 17), time_zone="Asia/Kolkata")
+    forum.ask(), forum.ask("expiring", created_at=from_micros(START - 70 * HOUR)), forum.step()
+    assert (forum.told(), forum.told("expiring")) == ("", "a")
+    forum.step(hours=3.4)
+    assert forum.told() == ""
+    forum.step(hours=0.1)
+    assert forum.told() == "a"
+
+
+def test_usual_hours_are_learnt_and_do_not_hold_back_someone_who_is_about(forum):
+    forum.make_regulars("a", "b", hour=12)
+    forum.chances, forum.last_active = {"a": 0.3, "b": 0.2}, {"a": START - DAY}
+    forum.configure(usual_hours=True)
+    forum.ask(), forum.step(), forum.step(hours=11.9)
+    assert forum.told() == "b"
+    forum.step(hours=0.1)
+    assert forum.told() == "ba"
+
+
+def test_who_was_passed_over_is_kept_by_name_until_they_are_erased(forum):
+    forum.configure(per_question=1)
+    forum.preferences.update("a", away_until=from_micros(START + HOUR))
+    forum.ask(), forum.step(), forum.preferences.opt_out("c"), forum.step(hours=12)
+    forum.step(hours=12)
+    assert forum.told() == "bad"
+    assert forum.ledger.cases.passed_over("q") == {"a": "away", "c": "opted out"}
+    forum.ledger.erase("c")
+    assert forum.ledger.cases.passed_over("q") == {"a": "away"}
+
+
+def test_a_dry_run_records_who_answered_anyway(forum):
+    forum.configure({"delivery": {}})
+    forum.ask(), forum.step(), forum.reply("b"), forum.step(hours=80)
+    assert forum.ledger.outcomes(forum.now, recorded=True) == {"answered": 1, "ignored": 2}
+
+
+def test_reasons_are_scrubbed_with_the_thread_that_they_cite(forum):
+    forum.ask("cited", created_at=from_micros(START - 9 * DAY))
+    forum.cited = ["cited"]
+    forum.ask(), forum.step()
+    assert forum.invitation("a").cited == ("cited",)
+    forum.workspace.put([Deletion(kind="question", id="cited")])
+    forum.ask("2"), forum.step()
+    assert {(one.reasons, one.cited) for one in forum.ledger.invitations()} == {
+        ((PLAIN_REASON,), ())
+    }
+
+
+def test_imports_bring_news_where_a_source_has_no_other_way(forum):
+    forum.workspace.database.set("imported.news", True)
+    old = Question(id="old", created_at=from_micros(START - 4 * DAY))
+    for _ in range(2):
+        publish(forum, old, Question(id="q", created_at=from_micros(START))), forum.step()
+    assert (forum.told(), forum.told("old")) == ("abc", "")
+
+
+def test_each_replier_of_a_huge_thread_is_looked_up_once(forum, monkeypatch):
+    looked_up, at = Counter(), from_micros(START)
+    monkeypatch.setattr(forum, "profile", lambda person: looked_up.update([person]))
+    forum.chances = {}
+    forum.ask()
+    forum.workspace.put(
+        Answer(id=str(n), question_id="q", author=f"me-too{n % 500}", created_at=at)
+        for n in range(1_000)
+    )
+    forum.plan()
+    assert (len(looked_up), max(looked_up.values())) == (500, 1)

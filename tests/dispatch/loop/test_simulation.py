@@ -1,53 +1,121 @@
-import numpy as np
+import polars as pl
 import pytest
 
-from whoknows.data.history import History
+from whoknows.api.operating.importing import import_posts
+from whoknows.api.operating.service import Service
+from whoknows.api.operating.simulating import simulate, simulate_in_full
+from whoknows.data.history import TIME, History
 from whoknows.data.posts import Answer, Question
-from whoknows.data.timeline import Timeline
-from whoknows.data.times import DAY, HOUR, from_micros
-from whoknows.dispatch.loop.simulation import Replay, unrestrained
-from whoknows.dispatch.policy.rules import Rules
-from whoknows.dispatch.settings.schema import Policy
-from whoknows.routers.base import Run
+from whoknows.data.times import DAY, HOUR, from_micros, micros
+from whoknows.dispatch.settings.file import update_settings
+from whoknows.errors import WhoknowsError
+from whoknows.store.service.preferences import Preferences
+from whoknows.store.workspace import Workspace
 
-# Three questions an hour apart. The router always says a, b, c; these answer after these hours.
-ANSWERED = {"1": ("a", 0.25), "2": ("b", 5), "3": ("c", 20)}
+START, UNTIL = "2024-03-20", "2024-04-19"
+BATCH = HOUR
 
 
-def play(policy):
-    posts = [Question(id="0", created_at=from_micros(DAY))]
-    for number, person in enumerate("abc" * 2):
-        at = from_micros(DAY + number)
-        posts.append(Answer(id=f"old{number}", question_id="0", author=person, created_at=at))
-    for key, (person, hours) in ANSWERED.items():
-        asked = 2 * DAY + int(key) * HOUR
-        answered = from_micros(asked + int(hours * HOUR))
-        posts.append(Question(id=key, created_at=from_micros(asked), accepted_id=key))
-        posts.append(Answer(id=key, question_id=key, author=person, created_at=answered))
-    people = np.tile(np.arange(3, dtype=np.int32), (3, 1))
-    chances = np.tile(np.float32([0.3, 0.2, 0.1]), (3, 1))
-    run, timeline = (
-        Run(range(1, 4), people, chances, chances),
-        Timeline.of(History.from_records(posts)),
+@pytest.fixture(scope="module")
+def unmarked(history):
+    """The synthetic community without marks and scores, whose times it does not record."""
+    questions = history.questions.drop("accepted_id", "accepted_at", "closed")
+    return History.of(questions, history.answers.drop("score"), history.people)
+
+
+def before(history, time):
+    earlier = pl.col("created_at") < pl.lit(micros(time), TIME)
+    return History.of(
+        history.questions.filter(earlier), history.answers.filter(earlier), history.people
     )
-    return Replay(timeline, run, Rules(policy, lambda names: {name: name for name in names})).play()
 
 
-ONE = {"per_question": 1, "most_per_question": 1, "wait_minutes": 0, "newcomer_share": 0}
+def workspace_of(history, folder):
+    import_posts(history, workspace=folder)
+    update_settings(folder, {"policy": {"batch_minutes": 60}})
+    return folder
 
 
-@pytest.mark.parametrize(
-    ("policy", "invitations", "hits", "busiest"),
-    [
-        (unrestrained(Policy(per_question=1, per_day=1)), 3, 1, 3),
-        (Policy(**ONE, per_day=1), 3, 3, 1),
-        (Policy(**ONE | {"wait_minutes": 30}), 2, 0, 2),
-        (Policy(**ONE | {"most_per_question": 3}, patience_hours=4), 6, 3, 3),
-        (Policy(**ONE, never=["a"], min_probability=0.15, per_day=2), 2, 1, 2),
-    ],
-    ids=["no caps", "a cap", "a wait", "escalation", "silence"],
-)
-def test_worked_examples(policy, invitations, hits, busiest):
-    figures = play(policy)
-    assert (figures["invitations"], figures["hits"]) == (invitations, hits)
-    assert (figures["accepted_hits"], figures["busiest_day"]) == (hits, busiest)
+def test_the_service_fed_a_recorded_month_sends_what_simulate_lists(
+    unmarked, tmp_path, receiver, monkeypatch
+):
+    month = before(unmarked, UNTIL)
+    whole = workspace_of(month, tmp_path / "whole")
+    listed = simulate_in_full(start=START, until=UNTIL, thresholds=(), plain=False, workspace=whole)
+
+    monkeypatch.setenv("WHOKNOWS_WEBHOOK_SECRET", "secret")
+    folder = workspace_of(before(unmarked, START), tmp_path / "served")
+    sending = {
+        "delivery": {"send": True, "channels": ["webhook"]},
+        "webhook": {"url": receiver.url},
+    }
+    update_settings(folder, sending | {"server": {"public_url": "https://whoknows.test"}})
+    now, later = micros(START), pl.col("created_at") >= pl.lit(micros(START), TIME)
+    posts = [Question(**row) for row in month.questions.filter(later).collect().to_dicts()]
+    posts += [Answer(**row) for row in month.answers.filter(later).collect().to_dicts()]
+    posts.sort(key=lambda post: post.created_at, reverse=True)
+    service = Service(folder, clock=lambda: now)
+    while now < micros(UNTIL) + 4 * DAY:
+        now += BATCH
+        while posts and micros(posts[-1].created_at) <= now:
+            service.community.observe(posts.pop())
+        service.step()
+
+    sent = service.ledger.invitations(state="sent", digest=None)
+    assert sorted(
+        (one.question, one.person, from_micros(one.sent_at), one.digest) for one in sent
+    ) == sorted(listed.messages.select("question", "person", "time", "digest").rows())
+    figures = listed.rows.row(0, named=True)
+    assert figures["invitations"] > 10 and figures["digests"] > 10
+    assert len(receiver.payloads) == figures["invitations"] + figures["digests"]
+    assert service.context.forecaster.calibration.threads > 100
+
+
+def test_later_posts_change_no_earlier_decision(unmarked, tmp_path):
+    def decided(history, name):
+        folder = workspace_of(history, tmp_path / name)
+        made = simulate_in_full(
+            start="2023-06-01", until="2023-07-10", thresholds=(), plain=False, workspace=folder
+        )
+        return made.messages.filter(pl.col("time") < pl.lit(micros("2023-07-05"), TIME))
+
+    whole, cut = decided(unmarked, "whole"), decided(before(unmarked, "2023-07-05"), "cut")
+    columns = ["question", "person", "time", "digest"]
+    assert len(whole) > 10 and whole[columns].equals(cut[columns])
+    assert whole["probability"].to_list() == pytest.approx(cut["probability"].to_list())
+
+
+def test_a_worked_example(tmp_path):
+    """Four questions an hour apart go to one named expert, who has two invitations a week."""
+    posts = []
+    for key, person, hours in (
+        ("1", "ada", 0.25),
+        ("2", "ada", 5),
+        ("3", "bo", 30),
+        ("4", "bo", 40),
+    ):
+        asked = 2 * DAY + int(key) * HOUR
+        at = from_micros(asked + int(hours * HOUR))
+        posts.append(Question(id=key, created_at=from_micros(asked), tags=["x"], accepted_id=key))
+        posts.append(Answer(id=key, question_id=key, author=person, created_at=at))
+    import_posts(History.from_records(posts), workspace=(folder := tmp_path / "ws"))
+    policy = {"experts": {"x": ["ada"]}, "allow": [], "wait_minutes": 30, "per_week": 2}
+
+    def figures():
+        window = {"start": from_micros(2 * DAY), "until": from_micros(3 * DAY)}
+        rows = simulate(**window, policy=policy, out=tmp_path / "out.csv", workspace=folder)
+        return rows.row(0, named=True)
+
+    expected = {"questions": 4, "invitations": 2, "hits": 1, "accepted_hits": 1, "busiest_day": 2}
+    assert (
+        figures().items()
+        >= (expected | {"unanswered_after_a_day": 2, "unanswered_reached": 1}).items()
+    )
+    written = pl.read_csv(tmp_path / "out.csv", try_parse_dates=True)
+    assert written.rows() == [
+        (n, "ada", from_micros(2 * DAY + n * HOUR + HOUR // 2)) for n in (2, 3)
+    ]
+    Preferences(Workspace(folder).database).opt_out("ada")
+    assert figures()["invitations"] == 0
+    with pytest.raises(WhoknowsError, match="No questions"):
+        simulate(start="1990-01-01", until="1991-01-01", workspace=folder)

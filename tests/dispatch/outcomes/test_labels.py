@@ -1,4 +1,4 @@
-from whoknows.dispatch.outcomes.labels import as_invitations, ledger_frame
+from whoknows.dispatch.outcomes.labels import as_invitations, labelled, ledger_frame
 from whoknows.platforms.channels.base import Refused
 
 
@@ -16,7 +16,7 @@ def test_only_what_was_sent_and_is_settled_becomes_a_label(forum):
 
     def labels():
         frame = ledger_frame(forum.ledger.invitations(), forum.now)
-        return as_invitations(frame, forum.workspace.history())
+        return as_invitations(labelled(frame), forum.workspace.history())
 
     log = labels()
     assert log.rows.select("person", "label").rows() == [("b", 0), ("d", 1)]

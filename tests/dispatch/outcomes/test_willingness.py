@@ -3,7 +3,13 @@ import polars as pl
 import pytest
 
 from tests.dispatch.town import ALIKE, UNEVEN, Town
-from whoknows.dispatch.outcomes.willingness import learn
+from whoknows.data.history import History
+from whoknows.dispatch.outcomes import willingness
+from whoknows.dispatch.settings.schema import Policy
+
+
+def learn(rows, was_on=False):
+    return willingness.learn(rows, History.of(), Policy().responder, was_on=was_on)
 
 
 def ledger(factors, rows=1500, seed=0):
@@ -13,7 +19,13 @@ def ledger(factors, rows=1500, seed=0):
     probability = np.linspace(0.05, 0.3, len(factors))[person] * rng.uniform(0.7, 1.3, rows)
     label = rng.random(rows) < probability * np.array(factors)[person]
     return pl.DataFrame(
-        {"person": person.astype(str), "probability": probability, "label": label * 1}
+        {
+            "question": [f"{seed}/{rows}/{row}" for row in range(rows)],
+            "person": person.astype(str),
+            "label": label * 1,
+            "time": np.arange(rows),
+            "probability": probability,
+        }
     )
 
 
@@ -39,6 +51,17 @@ def test_too_little_evidence_is_not_tested(rows):
     assert learn(rows).gain is None
 
 
+def test_mentions_teach_it_before_anything_is_sent_and_the_ledger_joins_in_later():
+    def judge(sent):
+        mentions = ledger([0.1, 2.4] * 10).with_columns(probability=pl.lit(None, pl.Float64))
+        last = willingness.Willingness()
+        return willingness.judge(mentions, sent, History.of(), Policy().responder, last)
+
+    early, later = judge(ledger([1] * 20, rows=50)), judge(ledger([0.1, 2.4] * 10, seed=1))
+    assert (early.on, early.from_ledger, early.labels) == (True, False, 1500)
+    assert (later.on, later.from_ledger, later.labels) == (True, True, 3000)
+
+
 def test_the_loop_learns_from_its_own_ledger_and_invites_the_willing(forum):
     forum.configure(per_day=999, per_week=999, most_per_question=3)
     with forum.workspace.database.transaction():
@@ -49,10 +72,9 @@ def test_the_loop_learns_from_its_own_ledger_and_invites_the_willing(forum):
         forum.step(hours=1)
         forum.dispatcher.learn()
         assert forum.dispatcher.willingness.labels == 0
-        forum.step(hours=72)
-    forum.dispatcher.learn()
-    forum.ask(), forum.step()
-    assert forum.told() == "bde"
+        forum.step(hours=96)
+    forum.ask(), forum.dispatcher.follow(), forum.dispatcher.learn(), forum.step()
+    assert forum.told()[0] == "b" and not set("ac") & set(forum.told())
     assert forum.invitation("b").probability == forum.chances["b"]
 
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable
 
-from whoknows.data.posts import Answer, Deletion, Question, Record
+import polars as pl
+
+from whoknows.data.history import TIME
+from whoknows.data.posts import Answer, Comment, Deletion, Question, Record
 from whoknows.data.times import DAY, micros
-from whoknows.dispatch.policy.site_clock import SiteClock
-from whoknows.dispatch.policy.threads import Threads, ThreadState
-from whoknows.store.service.ledger import Ledger
-from whoknows.store.workspace import Version, Workspace
+from whoknows.dispatch.context import DispatchContext
+from whoknows.dispatch.policy.threads import ThreadState
+from whoknows.store.importing.merging import NEWS
+from whoknows.store.workspace import Version
 
 _FOLLOWED = "dispatch.followed"
 #: An import may bring the answers to questions this old, which the service never saw arrive.
@@ -15,13 +18,13 @@ _LOOK_BACK = 60 * DAY
 
 
 class Follower:
-    """Reads on from where it stopped, whichever process wrote. Imported tables open no case."""
+    """Reads on from where it stopped, whichever process wrote.
 
-    def __init__(
-        self, workspace: Workspace, ledger: Ledger, threads: Threads, clock: SiteClock
-    ) -> None:
-        self._workspace, self._ledger = workspace, ledger
-        self._threads, self._clock = threads, clock
+    Imported tables open no case, unless they are a source's only news, as a mailing list's are.
+    """
+
+    def __init__(self, context: DispatchContext) -> None:
+        self._context, self._workspace, self._ledger = context, context.workspace, context.ledger
 
     def follow(self, now: int, max_age: int) -> None:
         """Take in every change since the last call. A crash repeats it, which is harmless."""
@@ -31,55 +34,70 @@ class Follower:
             if version == seen:
                 return
             records = [record for _, record in self._workspace.journal.since(seen.position)]
+        if imported := version.generation != seen.generation:
+            records += self._imported_news(now - max_age)
         fresh = {
             one.id: (min(micros(one.created_at), now), one.labels)
             for one in records
             if isinstance(one, Question) and one.id and one.created_at
             if micros(one.created_at) > now - max_age
         }
-        touched = {key for key in map(_question_of, records) if key and cases.get(key)}
+        touched = {key for key in set(map(_question_of, records)) if key and cases.get(key)}
         touched.update(fresh)
-        if version.generation != seen.generation:
+        if imported:
             touched.update(case.question for case in cases.since(now - max_age - _LOOK_BACK))
         elif any(isinstance(one, Deletion) and one.kind == "answer" for one in records):
             # A deletion does not say which question it leaves unanswered.
             recent = cases.since(now - max_age)
             touched.update(case.question for case in recent if case.status == "answered")
-        threads = self._threads.read(touched)
+        threads = self._context.threads.read(touched)
         with database.transaction():
             for key, (asked_at, labels) in fresh.items():
                 cases.watch(key, asked_at, labels)
             for key, thread in threads.items():
                 self._take_in(key, thread, now)
             database.set(_FOLLOWED, version)
-        for one in records:
-            if isinstance(one, Question | Answer) and one.created_at:
-                self._clock.note(micros(one.created_at))
+        if any(_changes_the_past(one, now // DAY * DAY) for one in records):
+            self._context.activity.forget()
+
+    def _imported_news(self, since: int) -> list[Question]:
+        if not self._workspace.database.get(NEWS):
+            return []
+        recent = self._workspace.bulk().questions.filter(pl.col("created_at") > pl.lit(since, TIME))
+        return [Question(**row) for row in recent.collect().iter_rows(named=True)]
 
     def _take_in(self, key: str, thread: ThreadState, now: int) -> None:
         cases = self._ledger.cases
         if (case := cases.get(key)) is None:
             return
-        cases.nudge(key)
-        invitations = self._ledger.invitations(question=key)
+        entries = self._ledger.invitations(question=key, digest=None)
         labels = thread.question.labels if thread.question else ()
         # Only a tag that it never had counts, so that taking one off and on asks nobody new.
         if added := tuple(label for label in labels if label not in case.labels):
-            cases.update(key, labels=case.labels + added, retagged_at=now if invitations else None)
-        for invitation in invitations:
-            first = _first(reply for reply in thread.replies if reply.author == invitation.person)
-            if first is not None and invitation.answered_at is None:
-                self._ledger.update(invitation, answered_at=first)
+            invited = any(not one.digest for one in entries)
+            cases.update(key, labels=case.labels + added, retagged_at=now if invited else None)
+        cases.nudge(key, rank=bool(added))
+        # The replies are oldest first, so each person's first is the one that is left.
+        firsts = {reply.author: micros(reply.created_at) for reply in reversed(thread.replies)}
+        for entry in entries:
+            if entry.person in firsts and entry.answered_at is None:
+                self._ledger.update(entry, answered_at=firsts[entry.person])
         if (drawn := case.drawn_at) is not None:
             later = (reply for reply in thread.replies if micros(reply.created_at) >= drawn)
             cases.update(key, answered_at=_first(later))
 
 
 def _question_of(record: Record) -> str | None:
-    if isinstance(record, Answer):
+    if isinstance(record, Answer | Comment):
         return record.question_id
     deleted = isinstance(record, Deletion) and record.kind == "question"
     return record.id if deleted or isinstance(record, Question) else None
+
+
+def _changes_the_past(record: Record, today: int) -> bool:
+    if isinstance(record, Question | Answer | Comment):
+        return record.created_at is not None and micros(record.created_at) < today
+    return isinstance(record, Deletion) or record.bot
 
 
 def _first(replies: Iterable[Answer]) -> int | None:

@@ -1,112 +1,161 @@
-"""Finding the people who may be invited to a question, and why the others may not."""
+"""Who may be invited to a question, who should read of it in a digest, and who is passed over."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 
 from whoknows.data.posts import Question
-from whoknows.data.times import from_micros, micros
+from whoknows.data.times import HOUR
 from whoknows.dispatch.configuration import Configuration
 from whoknows.dispatch.context import DispatchContext, PersonRecord
+from whoknows.dispatch.policy.forecast import DEPTH, Forecast
 from whoknows.dispatch.policy.rules import Candidate, caps_of
 from whoknows.dispatch.policy.selection import room
-from whoknows.routers.base import Expert
+from whoknows.dispatch.policy.timing import Timing
 from whoknows.store.service.ledger import Load
 
 _DEEPEST = 1_000
+#: Someone who has posted within this time is about, whatever their usual hours.
+_PRESENT = 2 * HOUR
+#: A question suits a reader of digests at this share of the chance that an invitation needs.
+_DIGEST_SHARE = 0.02
+#: A regular has seen the question already, and needs this many times the chance.
+_REGULAR_FACTOR = 3
 
-#: Candidates in order, each with the objection to them, or None.
-Screened = dict[Candidate, str | None]
+_UNLIKELY = "unlikely"
+
+
+@dataclass
+class Screened:
+    """A question's candidates, best first, each with the objection to a direct invitation."""
+
+    objections: dict[Candidate, str | None] = field(default_factory=dict)
+    readers: list[Candidate] = field(default_factory=list)  #: those for whose digests it is fit
+    good_time: int | None = None  #: when the hours of the first of those who are off begin
+
+    @property
+    def fitting(self) -> list[Candidate]:
+        """Those who may be invited."""
+        return [one for one, objection in self.objections.items() if objection is None]
+
+    def passed_over(self, seats: int) -> dict[str, str]:
+        """Who ranks above the last one needed to fill the seats, and why they are not asked."""
+        causes = {}
+        for candidate, objection in self.objections.items():
+            if objection is None and not (seats := seats - 1):
+                break
+            if objection not in (None, _UNLIKELY):
+                causes[candidate.id] = str(objection)
+        return causes
 
 
 class Screening:
     """For one batch of questions. It reads each person's records once."""
 
-    def __init__(self, context: DispatchContext, config: Configuration, now: int) -> None:
-        self._context, self._config, self._rules, self._now = context, config, config.rules, now
-        self._quiet_before = context.site_clock.quiet_before(config.rules.policy.quiet_days, now)
-        self.standings: dict[str, PersonRecord] = {}
+    def __init__(
+        self, context: DispatchContext, config: Configuration, timing: Timing, now: int
+    ) -> None:
+        self._context, self._config, self._timing, self._now = context, config, timing, now
+        self._rules, policy = config.rules, config.rules.policy
+        norms = context.forecaster.norms(now)
+        self._regulars = norms.regulars(policy.regulars)
+        self._quiet_before = norms.quiet_before(policy.quiet_days, now)
+        learnt = context.forecaster.calibration.threshold
+        self.threshold = learnt if policy.min_probability is None else policy.min_probability
+        self.records: dict[str, PersonRecord] = {}
         self.caps: dict[str, Load] = {}
         self.loads: dict[str, Load] = {}
 
-    def screen(self, question: Question, exclude: set[str], seats: int, depth: int) -> Screened:
+    def screen(
+        self,
+        question: Question,
+        forecast: Forecast,
+        named: Collection[str],
+        exclude: Collection[str],
+        wanted: int,
+        expires: int,
+    ) -> Screened:
         """The named experts, then the router's people, going deeper while too few can be asked."""
         only = self._config.permitted(question)
-        exclude = exclude | {question.author} if question.author else exclude
-        named = [
-            person
-            for person in self._rules.named(question.labels)
-            if person not in exclude and (only is None or person in only)
-        ]
-        known = {one.id: _candidate(one) for one in self._rank(question, len(named), only=named)}
+        named = [one for one in named if one not in exclude and (only is None or one in only)]
+        known = {one.id: one for one in forecast.candidates(len(named), named)[0]}
         first = [known.get(one, Candidate(one, None))._replace(named=True) for one in named]
+        out, depth = {*exclude, *named}, DEPTH
         while True:
-            people = self._rank(question, depth, exclude=exclude.union(named), only=only)
-            screened = self._judge(question, first + [_candidate(expert) for expert in people])
-            objections = list(screened.values())
-            if len(people) < depth or depth >= _DEEPEST:
-                return screened
-            if objections.count(None) >= 2 * seats or objections[-1] == "unlikely":
+            ranked, more = forecast.candidates(depth, only)
+            others = [one for one in ranked if one.id not in out]
+            screened = self._judge(question, first + others, expires)
+            likely = not ranked or (ranked[-1].probability or 0) >= self.threshold
+            if not (more and likely) or len(screened.fitting) >= wanted or depth >= _DEEPEST:
                 return screened
             depth *= 4
 
-    def reasons(self, question: Question, people: Sequence[str]) -> dict[str, tuple[str, ...]]:
-        """Why each of the chosen people is asked."""
-        explained = self._rank(question, len(people), only=people, reasons=True)
-        reasons = {expert.id: tuple(expert.reasons) for expert in explained}
-        for person, label in self._rules.named(question.labels).items():
-            reasons[person] = (f"named as an expert on {label}", *reasons.get(person, ()))
-        return {one: reasons.get(one) or ("has answered questions here",) for one in people}
+    def last_resort(self, screened: Screened, expires: int, *, first: bool) -> Screened:
+        """The regulars who may be asked about an overdue question that fits nobody else.
 
-    def _rank(
-        self,
-        question: Question,
-        count: int,
-        *,
-        only: Collection[str] | None,
-        exclude: Collection[str] = (),
-        reasons: bool = False,
-    ) -> list[Expert]:
-        if only is not None and not only:
-            return []
-        # Who is about now matters more than who was about when the question was asked.
-        question = replace(question, created_at=from_micros(self._now))
-        recommend = self._context.recommender.recommend
-        return recommend(question, count, exclude=exclude, only=only, reasons=reasons).people
+        Where there are others to ask, a regular is only ever the `first` to be invited, and must
+        be well worth the message. In a team that is all regulars they are asked in turn.
+        """
+        team = self._regulars.issuperset(one.id for one in screened.objections if one.answers > 1)
+        least, found = _REGULAR_FACTOR * self.threshold, Screened()
+        for one in screened.readers:
+            worth_it = team or (first and (one.probability or 0) >= least)
+            if worth_it and not self._chose_digest(self.records[one.id]):
+                self._admit(found, one, expires)
+        return found
 
-    def _judge(self, question: Question, candidates: Sequence[Candidate]) -> Screened:
-        screened = {one: self._rules.objection(one, self._quiet_before) for one in candidates}
-        fitting = [candidate for candidate, objection in screened.items() if objection is None]
-        self._read({candidate.id for candidate in fitting} - self.standings.keys())
-        return screened | {one: self._objection(question, one.id) for one in fitting}
+    def _judge(self, question: Question, candidates: Sequence[Candidate], expires: int) -> Screened:
+        threshold, screened = self.threshold, Screened()
+        likely = {one for one in candidates if one.named or (one.probability or 0) >= threshold}
+        least = _DIGEST_SHARE * threshold
+        possible = [one for one in candidates if one.named or (one.probability or 0) >= least]
+        self._read_records(one.id for one in possible)
+        for one in possible:
+            record = self.records[one.id]
+            by_digest = self._prefers_digest(one, record)
+            if one not in likely and not by_digest:
+                screened.objections[one] = _UNLIKELY
+            elif objection := self._objection(question, one, record):
+                screened.objections[one] = objection if one in likely else _UNLIKELY
+            elif by_digest:
+                screened.readers.append(one)
+                screened.objections[one] = "gets a digest" if one in likely else _UNLIKELY
+            else:
+                self._admit(screened, one, expires)
+        return screened
 
-    def _read(self, people: Collection[str]) -> None:
-        standings, policy = self._context.records(people), self._rules.policy
-        self.standings |= standings
-        self.caps |= {key: caps_of(policy, one.preference) for key, one in standings.items()}
-        self.loads |= self._context.ledger.loads(
-            people, self._now, recorded=not self._config.sending
-        )
-
-    def _objection(self, question: Question, person: str) -> str | None:
-        standing = self.standings[person]
-        if objection := standing.objection(question, self._rules, self._now):
+    def _objection(self, question: Question, one: Candidate, record: PersonRecord) -> str | None:
+        if not one.named and (one.last_active is None or one.last_active < self._quiet_before):
+            return "quiet"
+        if objection := record.objection(question, self._rules, self._now):
             return objection
-        if self._config.channels and self._config.channel_for(standing.contact) is None:
-            return "unreachable"
-        return None if room(self.caps[person], self.loads.get(person, Load())) else "at their cap"
+        return None if self._config.reaches(record.contact) else "unreachable"
 
+    def _prefers_digest(self, one: Candidate, record: PersonRecord) -> bool:
+        if record.preference.delivery is None:
+            return one.id in self._regulars and not one.named
+        return self._chose_digest(record)
 
-def passed_over(screened: Screened, seats: int) -> dict[str, int]:
-    """How many people, by objection, rank above the last one needed to fill the seats."""
-    counts: dict[str, int] = {}
-    for objection in screened.values():
-        if objection is None and not (seats := seats - 1):
-            break
-        if objection is not None and objection != "unlikely":
-            counts[objection] = counts.get(objection, 0) + 1
-    return counts
+    def _chose_digest(self, record: PersonRecord) -> bool:
+        chosen = record.preference.delivery == "digest"
+        return chosen and self._config.reaches(record.contact, digest=True)
 
+    def _admit(self, screened: Screened, one: Candidate, expires: int) -> None:
+        """Add someone against whom nothing but a cap or the hour may speak."""
+        now, preference = self._now, self.records[one.id].preference
+        if one.id not in self.caps:
+            self.caps[one.id] = caps_of(self._rules.policy, preference)
+            loads = self._context.ledger.loads([one.id], now, recorded=not self._config.sending)
+            self.loads[one.id] = loads.get(one.id, Load())
+        present = one.last_active is not None and now - one.last_active < _PRESENT
+        suits = self._timing.hours_of(one.id, preference, learnt=not (one.named or present))
+        if not room(self.caps[one.id], self.loads[one.id]):
+            screened.objections[one] = "at their cap"
+        elif now < (good_time := self._timing.next_good_time(suits, now)) < expires:
+            screened.objections[one] = "outside their hours"
+            screened.good_time = min(good_time, screened.good_time or good_time)
+        else:
+            screened.objections[one] = None
 
-def _candidate(expert: Expert) -> Candidate:
-    last_active = micros(expert.last_active) if expert.last_active else None
-    return Candidate(expert.id, expert.probability, expert.answers or 0, last_active)
+    def _read_records(self, people: Iterable[str]) -> None:
+        if missing := set(people) - self.records.keys():
+            self.records |= self._context.records(missing)

@@ -1,29 +1,29 @@
-"""A policy played over history: who would have been invited, and who of them answered anyway."""
+"""The service's own planner over history, with a ledger that is kept only in memory."""
 
-import heapq
-from bisect import bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import chain, islice
-
-import numpy as np
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 
 from whoknows.data.posts import Question
 from whoknows.data.timeline import Timeline
-from whoknows.data.times import DAY
-from whoknows.data.vocabulary import UNKNOWN
-from whoknows.dispatch.policy.rules import Candidate, Rules, caps_of, depth
-from whoknows.dispatch.policy.selection import Request, choose, room
-from whoknows.dispatch.settings.schema import Policy
-from whoknows.routers.base import Run
-from whoknows.store.service.ledger import Invitation, Load
-from whoknows.store.service.preferences import Preference
-
-CAVEAT = (
-    "A hit is an invited person who answered although nobody asked them. History cannot show "
-    "what an invitation would have changed: set policy.hold_back to measure that."
-)
+from whoknows.data.times import NEVER
+from whoknows.dispatch.configuration import Configuration
+from whoknows.dispatch.context import DispatchContext, PersonRecord
+from whoknows.dispatch.estimates.activity import Activity
+from whoknows.dispatch.loop.planner import plan
+from whoknows.dispatch.outcomes import willingness
+from whoknows.dispatch.outcomes.mentions import mention_rows
+from whoknows.dispatch.policy.forecast import Forecast, Forecaster
+from whoknows.dispatch.policy.threads import Threads, ThreadState
+from whoknows.dispatch.policy.timing import Timing
+from whoknows.dispatch.replay.playback import Playback
+from whoknows.dispatch.replay.training import ExampleCollector, month_of, training_rows
+from whoknows.dispatch.settings.schema import Policy, Settings
+from whoknows.platforms.link import SiteLink
+from whoknows.progress import progress
+from whoknows.routers.base import Expert
+from whoknows.store.database import Database
+from whoknows.store.service.ledger import Ledger
+from whoknows.store.workspace import Workspace
 
 
 def unrestrained(policy: Policy) -> Policy:
@@ -40,171 +40,125 @@ def unrestrained(policy: Policy) -> Policy:
         quiet_days=36_600,
         min_probability=0,
         newcomer_share=0,
+        regulars=0,
+        usual_hours=False,
     )
 
 
-@dataclass
-class _Thread:
-    question: Question
-    row: int
-    asked_at: int
-    replies: list[tuple[int, str]] = field(default_factory=list)
-    winner: str | None = None
-    invitations: list[Invitation] = field(default_factory=list)
+class _SharedForecaster(Forecaster):
+    """Ranks a thread once at each moment, for all the planners, and writes no reasons."""
+
+    def __init__(self, playback: Playback, activity: Activity) -> None:
+        super().__init__(playback, lambda _: activity)
+        self._now, self._made = 0, dict[str | None, Forecast]()
+
+    def forecast(self, question: Question, thread: ThreadState, now: int) -> Forecast:
+        if now != self._now:
+            self._now, self._made = now, {}
+        if question.id not in self._made:
+            self._made[question.id] = super().forecast(question, thread, now)
+        return self._made[question.id]
+
+    def explain(self, forecast: Forecast, people: Collection[str]) -> dict[str, Expert]:
+        return {}
 
 
-class Replay:
-    """One router's run under one set of rules. Nobody passes, opts out or is out of reach."""
+class _SimulatedContext(DispatchContext):
+    """The workspace's people and their wishes, with threads from a playback and a blank ledger."""
 
-    def __init__(self, timeline: Timeline, run: Run, rules: Rules) -> None:
-        self._timeline, self._run, self._rules = timeline, run, rules
-        self._ids = timeline.people.series().to_list()
-        self._threads = [t for t in self._read_threads() if rules.routes(t.question.category)]
-        self._answers: Counter[str] = Counter()
-        self._last_active: dict[str, int] = {}
-        self._posts_seen = [0, 0]
-        self._sent: dict[str, list[int]] = defaultdict(list)
+    def __init__(self, workspace: Workspace, playback: Playback, forecaster: Forecaster) -> None:
+        super().__init__(workspace, playback)
+        self.database = Database(Path(":memory:"))
+        self.ledger = Ledger(self.database)
+        self.threads, self.forecaster = Threads(playback.read, playback), forecaster
+        self._records: dict[str, PersonRecord] = {}
 
-    def play(self) -> dict[str, int]:
-        """Invite in time order, and return the hits and the load."""
-        rules = self._rules
-        due = [(rules.ready_at(one.asked_at), place) for place, one in enumerate(self._threads)]
-        heapq.heapify(due)
-        while due:
-            now, batch = due[0][0], []
-            while due and due[0][0] == now:
-                batch.append(heapq.heappop(due)[1])
-            self._catch_up(now)
-            batch = [place for place in batch if self._needs_help(self._threads[place], now)]
-            self._invite([self._threads[place] for place in batch], now)
-            for place in batch:
-                thread = self._threads[place]
-                seats = rules.seats(thread.invitations, None, now)
-                heapq.heappush(due, (rules.next_look(seats, thread.asked_at, now), place))
-        return self._figures()
+    def records(self, ids: Collection[str]) -> dict[str, PersonRecord]:
+        if missing := [person for person in ids if person not in self._records]:
+            self._records |= super().records(missing)
+        return {person: self._records[person] for person in ids}
 
-    def _read_threads(self) -> list[_Thread]:
-        timeline, rows = self._timeline, self._run.questions
-        columns = timeline.question_columns(rows, "id", "author", "tags", "category", "visibility")
-        threads = {
-            row: _Thread(Question(**values), row, int(timeline.asked_at[row]))
-            for row, values in zip(rows, columns.iter_rows(named=True), strict=True)
-        }
-        of = timeline.answer_question
-        known = (of >= rows.start) & (of < rows.stop) & (timeline.answerer != UNKNOWN)
-        for answer in np.flatnonzero(known).tolist():
-            thread, person = threads[int(of[answer])], self._ids[timeline.answerer[answer]]
-            if person != thread.question.author:
-                thread.replies.append((int(timeline.answered_at[answer]), person))
-                if timeline.accepted[thread.row] == answer:
-                    thread.winner = person
-        return list(threads.values())
+    def report_failure(self, question: str, error: Exception) -> None:
+        raise error
 
-    def _catch_up(self, now: int) -> None:
-        timeline = self._timeline
-        posts = ((timeline.asked_at, timeline.asker), (timeline.answered_at, timeline.answerer))
-        for kind, (times, authors) in enumerate(posts):
-            new = slice(self._posts_seen[kind], int(np.searchsorted(times, now)))
-            self._posts_seen[kind] = new.stop
-            for time, code in zip(times[new].tolist(), authors[new].tolist(), strict=True):
-                if code != UNKNOWN:
-                    person = self._ids[code]
-                    self._last_active[person] = max(time, self._last_active.get(person, time))
-                    self._answers[person] += kind
 
-    def _needs_help(self, thread: _Thread, now: int) -> bool:
-        rules = self._rules
-        if now >= min(thread.asked_at + rules.max_age, self._timeline.accepted_at[thread.row] + 1):
-            return False
-        asked = {one.person for one in thread.invitations} | set(
-            rules.named(thread.question.labels)
-        )
-        replies = Counter(person for time, person in thread.replies if time < now)
-        return not any(
-            rules.is_help(self._answers[person] - here, asked=person in asked)
-            for person, here in replies.items()
-        )
+class Simulation:
+    """Several policies side by side on the questions of [start, until), as dry runs.
 
-    def _invite(self, threads: list[_Thread], now: int) -> None:
-        rules, loads = self._rules, dict[str, Load]()
-        caps = caps_of(rules.policy, Preference())
-        seats = [(one, rules.seats(one.invitations, None, now).free) for one in threads]
-        needy = [(thread, free) for thread, free in seats if free]
+    The chances and the responder are fitted under the first policy, each month, to what came
+    before it. `open_playback` is given the first and last times that the replay needs.
+    """
 
-        def has_room(candidate: Candidate) -> bool:
-            if candidate.id not in loads:
-                sent = self._sent.get(candidate.id, [])
-                day, week = (len(sent) - bisect_right(sent, now - days * DAY) for days in (1, 7))
-                loads[candidate.id] = Load(day, week)
-            return room(caps, loads[candidate.id]) > 0
+    def __init__(
+        self,
+        workspace: Workspace,
+        timeline: Timeline,
+        window: tuple[int, int],
+        policies: Sequence[Policy],
+        open_playback: Callable[[int, int], Playback],
+    ) -> None:
+        self._timeline, self.rows = timeline, timeline.window(*window)
+        self.configs = [
+            Configuration(Settings(policy=policy), SiteLink(), workspace, pin=False)
+            for policy in policies
+        ]
+        self._rules = rules = self.configs[0].rules
+        first, last = (int(timeline.asked_at[row]) for row in (self.rows[0], self.rows[-1]))
+        self._span = first, last + max(config.rules.max_age for config in self.configs)
+        earliest, latest = (training_rows(timeline, month_of(time)) for time in self._span)
+        taught = range(earliest.start, latest.stop) if rules.policy.calibrate else range(0)
+        start = int(timeline.asked_at[taught[0]]) if taught else first
+        self._playback = open_playback(start, self._span[1])
+        self.forecaster = _SharedForecaster(self._playback, Activity.of(timeline.history, start))
+        self.contexts = [
+            _SimulatedContext(workspace, self._playback, self.forecaster) for _ in policies
+        ]
+        threads = self.contexts[0].threads
+        self._collector = ExampleCollector(timeline, taught, threads, self.forecaster, rules)
+        self._mentions = mention_rows(timeline.history)
+        self._start, self._month, self._willingness = start, -1, willingness.Willingness()
+        #: The learnt threshold of each month.
+        self.thresholds: list[float] = []
 
-        if not needy:
-            return
-        in_batch, requests = sum(free for _, free in needy), []
-        for thread, free in needy:
-            key, invited = thread.question.id or "", len(thread.invitations)
-            newcomers = rules.newcomer_seats(key, invited, free) > 0
-            candidates = filter(has_room, self._candidates(thread, now))
-            requests.append(
-                Request(
-                    key,
-                    free,
-                    invited,
-                    list(islice(candidates, depth(in_batch, newcomers=newcomers))),
-                )
-            )
-        chosen = choose(rules, requests, dict.fromkeys(loads, caps), loads, {})
-        for (thread, _), request, choices in zip(needy, requests, chosen, strict=True):
-            for one, _ in choices:
-                self._sent[one.id].append(now)
-                thread.invitations.append(
-                    Invitation(
-                        question=request.question, person=one.id, created_at=now, state="sent"
-                    )
-                )
+    def play(self) -> list[Ledger]:
+        """Run every planner to the end, and return the ledger of each."""
+        for context, config in zip(self.contexts, self.configs, strict=True):
+            self._open_cases(context, config)
+        due, reached = [_next_due(context.ledger) for context in self.contexts], self._start
+        with progress("Simulating", self._span[1] - self._start) as advance:
+            while min(due) != NEVER:
+                now = min(*due, self._collector.next_at)
+                self._playback.advance(now)
+                if now == min(due) and month_of(now) != self._month:
+                    self._learn(month_of(now))
+                self._collector.collect(now)
+                for place in (place for place, at in enumerate(due) if at <= now):
+                    context = self.contexts[place]
+                    plan(context, self.configs[place], now, self._willingness.factors)
+                    due[place] = _next_due(context.ledger)
+                advance(now - reached)
+                reached = now
+        return [context.ledger for context in self.contexts]
 
-    def _candidates(self, thread: _Thread, now: int) -> Iterator[Candidate]:
-        rules, question = self._rules, thread.question
-        only, named = rules.permitted(question), rules.named(question.labels)
-        out = {one.person for one in thread.invitations} | {question.author} | rules.never
-        out.update(person for time, person in thread.replies if time < now)
-        quiet_before = now - int(rules.policy.quiet_days * DAY)
-        chances = dict(self._ranking(thread.row)) if named else {}
-        first = ((person, chances.get(person)) for person in named)
-        for person, chance in chain(first, self._ranking(thread.row)):
-            if person not in out and (only is None or person in only):
-                out.add(person)
-                record = self._answers[person], self._last_active.get(person)
-                candidate = Candidate(person, chance, *record, named=person in named)
-                if rules.objection(candidate, quiet_before) is None:
-                    yield candidate
+    def _open_cases(self, context: DispatchContext, config: Configuration) -> None:
+        timeline, cases = self._timeline, context.ledger.cases
+        timing = Timing(config.rules.policy, self.forecaster.norms(self._start))
+        with context.database.transaction():
+            for row in self.rows:
+                key, asked_at = timeline.question_ids.name(row), int(timeline.asked_at[row])
+                cases.watch(key, asked_at, ())
+                cases.update(key, due_at=timing.batch_end(asked_at))
 
-    def _ranking(self, row: int) -> Iterator[tuple[str, float]]:
-        run, place = self._run, row - self._run.questions.start
-        codes = run.people[place].tolist()
-        if run.probabilities is not None:
-            chances = run.probabilities[place].tolist()
-        else:
-            # Scores that are not probabilities only give an order, and never cause silence.
-            floor = self._rules.policy.min_probability
-            chances = [floor + 1 / rank for rank in range(1, len(codes) + 1)]
-        return ((self._ids[c], p) for c, p in zip(codes, chances, strict=True) if c != UNKNOWN)
+    def _learn(self, month: int) -> None:
+        self._month, policy = month, self._rules.policy
+        if policy.calibrate:
+            self.forecaster.calibration = self._collector.calibration(month)
+        self.thresholds.append(self.forecaster.calibration.threshold)
+        if policy.learn_willingness:
+            rows = willingness.ripe(self._mentions, month)
+            self._willingness = willingness.learn(rows, self._timeline.history, policy.responder)
 
-    def _figures(self) -> dict[str, int]:
-        invited = [(thread, {one.person for one in thread.invitations}) for thread in self._threads]
-        hits = [len(people & {one for _, one in thread.replies}) for thread, people in invited]
-        peaks = (
-            place + 1 - bisect_right(times, time - DAY)
-            for times in self._sent.values()
-            for place, time in enumerate(times)
-        )
-        return {
-            "questions": len(self._threads),
-            "invitations": sum(len(people) for _, people in invited),
-            "hits": sum(hits),
-            "accepted_hits": sum(thread.winner in people for thread, people in invited),
-            "questions_hit": sum(map(bool, hits)),
-            "people": len(self._sent),
-            "busiest": max(map(len, self._sent.values()), default=0),
-            "busiest_day": max(peaks, default=0),
-        }
+
+def _next_due(ledger: Ledger) -> int:
+    times = (ledger.cases.next_due_at(), ledger.next_digest_at())
+    return min((time for time in times if time is not None), default=NEVER)

@@ -16,6 +16,7 @@ _SCHEMA = pl.Schema(
         "state": pl.String(),
         "outcome": pl.String(),
         "basis": pl.String(),
+        "digest": pl.Boolean(),
         "channel": pl.String(),
         "probability": pl.Float64(),
         "reasons": pl.List(pl.String),
@@ -37,24 +38,31 @@ def ledger_frame(invitations: Sequence[Invitation], now: int) -> pl.DataFrame:
 
 
 def labelled(ledger: pl.DataFrame) -> pl.DataFrame:
-    """The rows that say what a person did, oldest first. Unsent and pending ones say nothing."""
+    """The rows that were sent, oldest first. The label of a pending one is null."""
+    outcome = pl.col("outcome")
     return (
-        ledger.filter(pl.col("outcome").is_in(["answered", "passed", "ignored"]))
+        ledger.filter(outcome.is_not_null())
         .sort("sent_at", "question", "person")
         .select(
             "question",
             "person",
-            label=(pl.col("outcome") == "answered").cast(pl.Int8),
+            label=pl.when(outcome != "pending").then(outcome == "answered").cast(pl.Int8),
             time="sent_at",
             probability="probability",
         )
     )
 
 
-def as_invitations(ledger: pl.DataFrame, history: History) -> Invitations:
-    """The ledger as any responder reads it, with each question's tags."""
-    rows = labelled(ledger)
-    tags = history.questions.select("tags", question="id")
-    questions = tags.join(ledger.lazy().select("question"), on="question", how="semi").collect()
-    pending = ledger.filter(pl.col("outcome") == "pending")
-    return Invitations.build(rows, questions, unlabelled=pending)
+def as_invitations(rows: pl.DataFrame, history: History) -> Invitations:
+    """Rows of `question`, `person`, `label` and `time` as any responder reads them.
+
+    A row with no label is still pending. Each question comes with its tags and category.
+    """
+    category = pl.col("category").str.strip_chars().str.to_lowercase()
+    labels = pl.concat_list("tags", category).list.drop_nulls().list.unique(maintain_order=True)
+    tags = history.questions.select(question="id", tags=labels)
+    questions = tags.join(rows.lazy().select("question"), on="question", how="semi")
+    pending = rows.filter(pl.col("label").is_null())
+    return Invitations.build(
+        rows.drop_nulls("label"), questions.sort("question").collect(), unlabelled=pending
+    )

@@ -16,11 +16,29 @@ def sentences(status: Mapping[str, Any]) -> dict[str, str]:
         "People with an address": f"{status['contacts']:,}",
         "Questions": counted(status["questions"]),
         "Invitations": counted(status["invitations"]),
+        "Places in digests": counted(status["digests"]),
         "Outcomes": counted(status["outcomes"]),
+        "People whom a dry run would have asked": _dry_run(status["dry_run"]),
         "People passed over": counted(status["skipped"]),
+        "Least chance worth a message": _threshold(status["calibration"]),
         "Ranking by willingness": _willingness(status["willingness"]),
         "Measured effect": _effect(status["effect"]),
     }
+
+
+def _dry_run(outcomes: Mapping[str, int]) -> str:
+    if not (total := sum(outcomes.values())):
+        return "none"
+    waiting = outcomes.get("pending", 0)
+    return f"{outcomes.get('answered', 0):,} of {total:,} answered anyway" + (
+        f"; {waiting:,} still have time" if waiting else ""
+    )
+
+
+def _threshold(calibration: Mapping[str, Any]) -> str:
+    threads = calibration["threads"]
+    source = f"fitted to {threads:,} earlier threads" if threads else "not fitted to this site yet"
+    return f"{calibration['min_probability']:.1%}, with chances {source}"
 
 
 def _willingness(verdict: Mapping[str, Any]) -> str:

@@ -1,8 +1,13 @@
-"""The responder that learns from the ledger who says yes, and the test that it must pass.
+"""Who comes when they are asked, as a responder learns it, and the test that it must pass.
 
-The model is logit P(answer) = a + b logit(p) + w[person], where p is the router's probability and
-w has a Gaussian prior. Its rival is the same model with no w, so it wins only by knowing
-something about people that the router does not.
+The responder gives each person a factor: their chance over the average person's. On the latest
+invitations, which it has not seen, these two are compared by log loss:
+
+    logit P(answer) = a[source] + b logit(p)
+    logit P(answer) = a[source] + b logit(p) + log(the person's odds / the average odds)
+
+A source is the mentions or the ledger, and p is the chance that dispatch gave, which only the
+ledger has. So the responder wins only by knowing something about people that dispatch did not.
 """
 
 from collections.abc import Mapping
@@ -11,8 +16,10 @@ from dataclasses import asdict, dataclass, field, replace
 import numpy as np
 import polars as pl
 
+from whoknows.data.history import History
 from whoknows.data.times import from_micros
-from whoknows.dispatch.outcomes.labels import labelled, ledger_frame
+from whoknows.dispatch.estimates.logistic import Floats, fit_logistic, log_losses, logit
+from whoknows.dispatch.outcomes.labels import as_invitations, labelled, ledger_frame
 from whoknows.store.database import Database
 from whoknows.store.service.ledger import RESPONSE_WINDOW, Ledger
 
@@ -21,10 +28,9 @@ _VERDICT = "dispatch.willingness"
 _MOST_LABELS = 50_000
 _FEWEST_OF_EACH = 5
 _LATEST_SHARE = 0.3
-#: The test is repeated as the ledger grows, so one lucky day must not be enough to pass it.
+#: The test is repeated as the data grows, so one lucky day must not be enough to pass it.
 _STANDARD_ERRORS = 3.0
-#: Scales the router's column up so that the prior, meant for people, leaves its slope free.
-_UNPENALISED = 10.0
+_WEAK_PRECISION = 0.01
 
 
 @dataclass(frozen=True)
@@ -33,13 +39,14 @@ class Willingness:
 
     on: bool = False
     labels: int = 0
-    gain: float | None = None  #: the fall in log loss on the ledger's latest part
+    gain: float | None = None  #: the fall in log loss on the latest invitations
     standard_error: float | None = None
     factors: Mapping[str, float] = field(default_factory=dict)
+    from_ledger: bool = False  #: otherwise it rests on mentions alone
 
 
 def last_verdict(database: Database) -> Willingness:
-    """The outcome of the latest test. Its factors are not stored: the ledger gives them again."""
+    """The outcome of the latest test. Its factors are not stored: they are learnt again."""
     return Willingness(**database.get(_VERDICT, {}))
 
 
@@ -48,49 +55,72 @@ def keep_verdict(database: Database, willingness: Willingness) -> None:
     database.set(_VERDICT, asdict(replace(willingness, factors={})))
 
 
-def learn_from(ledger: Ledger, now: int, *, was_on: bool) -> Willingness:
-    """Judge the responder on the invitations that have had their full time to be answered."""
-    sent = ledger_frame(ledger.invitations(state="sent", limit=_MOST_LABELS), now)
+def ledger_rows(ledger: Ledger, now: int) -> pl.DataFrame:
+    """The latest direct invitations that were sent, with their labels."""
+    return labelled(ledger_frame(ledger.invitations(state="sent", limit=_MOST_LABELS), now))
+
+
+def ripe(rows: pl.DataFrame, now: int) -> pl.DataFrame:
+    """The latest invitations that had had their full time to be answered, oldest first."""
     # Among younger ones only the quick responses have labels yet, which would flatter them.
-    ripe = sent.filter(pl.col("sent_at") <= from_micros(now - RESPONSE_WINDOW))
-    return learn(labelled(ripe).drop_nulls("probability"), was_on=was_on)
+    old = rows.filter(pl.col("time") <= from_micros(now - RESPONSE_WINDOW)).drop_nulls("label")
+    return old.tail(_MOST_LABELS)
 
 
-def learn(rows: pl.DataFrame, *, was_on: bool = False) -> Willingness:
-    """Fit on the earlier rows of `person`, `probability` and `label`, and test on the latest.
+def judge(
+    mentions: pl.DataFrame, sent: pl.DataFrame, history: History, responder: str, last: Willingness
+) -> Willingness:
+    """Learn from the mentions, and from the ledger too once that has shown something by itself.
 
-    It must win clearly to be switched on. It then stays on for as long as it wins at all, because
-    inviting the willing leaves less difference between people for the next test to find.
+    Until then the service does exactly what a simulation of it shows.
+    """
+    was_on = last.on and last.from_ledger
+    own = replace(learn(sent, history, responder, was_on=was_on), from_ledger=True)
+    if mentions.is_empty():
+        return own
+    if not own.on:
+        return learn(mentions, history, responder)
+    both = pl.concat([mentions.join(sent, on=["question", "person"], how="anti"), sent])
+    joint = learn(both.sort("time", "question", "person"), history, responder, was_on=True)
+    return replace(joint, from_ledger=True) if joint.on else own
+
+
+def learn(
+    rows: pl.DataFrame, history: History, responder: str, *, was_on: bool = False
+) -> Willingness:
+    """Fit on the earlier rows of `question`, `person`, `label`, `time` and `probability`.
+
+    It must win clearly on the latest rows to be switched on. It then stays on for as long as it
+    wins at all, because inviting the willing leaves less difference for the next test to find.
     """
     labels, split = rows["label"].to_numpy(), int(len(rows) * (1 - _LATEST_SHARE))
     rarest = min(np.bincount(part, minlength=2).min() for part in np.split(labels, [split]))
     if len(rows) < FEWEST_LABELS or rarest < _FEWEST_OF_EACH:
         return Willingness(labels=len(rows))
-
-    from scipy import sparse
-    from scipy.special import expit, logit
-    from sklearn.linear_model import LogisticRegression
-
-    people, codes = np.unique(rows["person"].to_numpy(), return_inverse=True)
-    odds = logit(rows["probability"].to_numpy().clip(1e-4, 1 - 1e-4))
-    router = sparse.csr_array(_UNPENALISED * (odds - odds[:split].mean())[:, None])
-    who = sparse.csr_array((np.ones(len(rows)), (np.arange(len(rows)), codes)))
-    both = sparse.hstack([router, who], format="csr")
-
-    def fit(features: sparse.csr_array, until: int) -> LogisticRegression:
-        return LogisticRegression(solver="newton-cg").fit(features[:until], labels[:until])
-
-    def losses(features: sparse.csr_array) -> np.ndarray:
-        margins = fit(features, split).decision_function(features[split:])
-        return np.logaddexp(0, np.where(labels[split:], -margins, margins))
-
-    gains = losses(router) - losses(both)
+    latest = rows[split:]
+    chances = _chances(rows[:split], history, responder, latest["person"])
+    gains = _losses(latest, 0.0) - _losses(latest, logit(chances) - logit(chances).mean())
     gain, error = float(gains.mean()), float(gains.std(ddof=1) / np.sqrt(len(gains)))
     if gain <= (0 if was_on else _STANDARD_ERRORS * error):
         return Willingness(False, len(rows), gain, error)
-    model = fit(both, len(rows))
-    base = model.intercept_[0]
-    factors = expit(base + model.coef_[0, 1:]) / expit(base)
-    return Willingness(
-        True, len(rows), gain, error, dict(zip(people, factors.tolist(), strict=True))
-    )
+    chances = _chances(rows, history, responder, rows["person"])
+    factors = dict(zip(rows["person"], (chances / chances.mean()).tolist(), strict=True))
+    return Willingness(True, len(rows), gain, error, factors)
+
+
+def _chances(rows: pl.DataFrame, history: History, responder: str, people: pl.Series) -> Floats:
+    """The chance that each person answers a question of which the responder knows nothing."""
+    from whoknows.responders.registry import create
+
+    model = create(responder).fit(as_invitations(rows, history))
+    distinct = people.unique().sort()
+    chances = model.predict(distinct.to_frame("person").with_columns(question=pl.lit("")))
+    return np.clip(chances, 0.01, 0.99)[distinct.search_sorted(people).to_numpy()]
+
+
+def _losses(rows: pl.DataFrame, offset: Floats | float) -> Floats:
+    given = rows["probability"]
+    known, labels = given.is_not_null().to_numpy(), rows["label"].to_numpy().astype(float)
+    inputs = np.column_stack([~known, known, logit(given.fill_null(0.5).to_numpy())])
+    w = fit_logistic(inputs, labels, np.zeros(3), _WEAK_PRECISION * np.eye(3), offset=offset)
+    return log_losses(offset + inputs @ w, labels)

@@ -5,20 +5,16 @@ from typing import Protocol
 
 from whoknows.data.posts import Question
 from whoknows.routers.base import Expert, Routing
-from whoknows.store.workspace import Workspace
 
 
 class Recommender(Protocol):
-    """The part of `api.community.Community` that dispatch uses."""
-
-    workspace: Workspace
+    """The part of `Community` that dispatch uses."""
 
     def recommend(
         self,
         question: Question,
         k: int = ...,
         *,
-        exclude: Collection[str] = ...,
         only: Collection[str] | None = ...,
         reasons: bool = ...,
     ) -> Routing:

@@ -1,26 +1,24 @@
-"""The policy's decisions, free of storage, so that the service and a replay make the same ones."""
+"""The policy's decisions about one question or one person, free of storage."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from whoknows.data.posts import PUBLIC, Question
-from whoknows.data.times import HOUR, SECOND
+from whoknows.data.times import HOUR
+from whoknows.dispatch.policy.names import NamedPeople
 from whoknows.dispatch.settings.schema import Policy
-from whoknows.routers.base import RUN_DEPTH
+from whoknows.platforms.repository.codeowners import glob_expression
 from whoknows.store.service.ledger import ON_ITS_WAY, Invitation, Load
 from whoknows.store.service.preferences import Preference
-
-#: How soon to look again at a question for which too few people fit.
-_RETRY = HOUR
-_SPARE_CANDIDATES = 15
 
 
 class Candidate(NamedTuple):
     """Someone who might be invited to one question."""
 
     id: str
-    probability: float | None  #: the router's; None for a named expert whom it does not know
+    probability: float | None  #: that they help; None for a named expert whom the router lacks
     answers: int = 0
     last_active: int | None = None
     named: bool = False
@@ -40,11 +38,6 @@ def lot(*parts: object) -> float:
     return int.from_bytes(digest) / 2**48
 
 
-def depth(seats_in_batch: int, *, newcomers: bool) -> int:
-    """How far down a ranking to look. Questions in a batch compete, and newcomers rank low."""
-    return RUN_DEPTH if newcomers else min(_SPARE_CANDIDATES + seats_in_batch, RUN_DEPTH)
-
-
 def caps_of(policy: Policy, preference: Preference) -> Load:
     """A person's caps: their own, or else the policy's."""
     return Load(
@@ -56,18 +49,20 @@ def caps_of(policy: Policy, preference: Preference) -> Load:
 class Rules:
     """A policy, with its people's names resolved to ids."""
 
-    def __init__(
-        self, policy: Policy, resolve: Callable[[Collection[str]], Mapping[str, str]]
-    ) -> None:
-        self.policy = policy
-        tables = (policy.allow_for, policy.experts, policy.audiences)
-        lists = [policy.allow or [], policy.never, *(v for t in tables for v in t.values())]
-        ids = resolve({name for names in lists for name in names})
-        self._allow_for, self._experts, self._audiences = (
-            {key: {ids[name] for name in names} for key, names in table.items()} for table in tables
-        )
-        self._allow = None if policy.allow is None else {ids[name] for name in policy.allow}
-        self.never = {ids[name] for name in policy.never}
+    def __init__(self, policy: Policy, people: NamedPeople) -> None:
+        def resolved(table: Mapping[str, list[str]]) -> dict[str, set[str]]:
+            return {key: people.of(names) for key, names in table.items()}
+
+        self.policy, self.people = policy, people
+        self._allow_for, self._audiences = resolved(policy.allow_for), resolved(policy.audiences)
+        self._experts = resolved(policy.experts)
+        self._words = [(_phrase(key), key, ids) for key, ids in resolved(policy.words).items()]
+        self._paths = [
+            (re.compile(glob_expression(key)), key, ids)
+            for key, ids in resolved(policy.paths).items()
+        ]
+        self._allow = None if policy.allow is None else people.of(policy.allow)
+        self.never = people.never
         self.max_age = int(policy.max_age_hours * HOUR)
 
     def routes(self, category: str | None) -> bool:
@@ -75,15 +70,15 @@ class Rules:
         routed = self.policy.categories
         return routed is None or (category or "").strip().lower() in routed
 
-    def ready_at(self, asked_at: int) -> int:
-        """When the wait is over, and the batch that the question falls into is shared out."""
-        ready = asked_at + int(self.policy.wait_minutes * 60 * SECOND)
-        batch = int(self.policy.batch_minutes * 60 * SECOND)
-        return -(-ready // batch) * batch if batch else ready
-
-    def named(self, labels: Iterable[str]) -> dict[str, str]:
-        """The experts named for any of these tags, each with such a tag."""
-        return {one: label for label in labels for one in sorted(self._experts.get(label, ()))}
+    def named(self, question: Question) -> dict[str, str]:
+        """The people whom a rule names for a question, each with the tag, word or path."""
+        text = f"{question.title or ''}\n{question.body or ''}" if self._words else ""
+        matched = [(key, ids) for phrase, key, ids in self._words if phrase.search(text)]
+        matched += [
+            (key, ids) for path, key, ids in self._paths if any(map(path.search, question.paths))
+        ]
+        matched += [(label, self._experts.get(label, set())) for label in question.labels]
+        return {person: key for key, ids in matched for person in sorted(ids)}
 
     def permitted(
         self, question: Question, ask_site: Callable[[Question], Collection[str]] | None = None
@@ -96,25 +91,12 @@ class Rules:
         labels = question.labels
         lists = [self._allow_for[label] for label in labels if label in self._allow_for]
         if self._allow is not None:
-            lists.append(self._allow | set(self.named(labels)))
+            lists.append(self._allow | set(self.named(question)))
         if question.visibility in self._audiences:
             lists.append(self._audiences[question.visibility])
         elif question.visibility != PUBLIC:
             lists.append(set(ask_site(question)) if ask_site else set())
         return set.intersection(*lists) if lists else None
-
-    def is_help(self, other_answers: int, *, asked: bool) -> bool:
-        """Whether a reply is likely to be an answer: its author was asked, or has a record."""
-        return asked or other_answers >= self.policy.record_answers
-
-    def objection(self, candidate: Candidate, quiet_before: int) -> str | None:
-        """Why the policy passes over someone whom the router put forward."""
-        if candidate.named:
-            return None
-        if (candidate.probability or 0) < self.policy.min_probability:
-            return "unlikely"
-        quiet = candidate.last_active is None or candidate.last_active < quiet_before
-        return "quiet" if quiet else None
 
     def seats(self, invitations: Sequence[Invitation], retagged_at: int | None, now: int) -> Seats:
         """How many more people a question may have invited now.
@@ -129,20 +111,18 @@ class Rules:
         ]
         travelling = sum(one.state in ON_ITS_WAY for one in current)
         ends = [
-            (o.sent_at or o.created_at) + patience for o in current if o.state not in ON_ITS_WAY
+            (one.sent_at or one.created_at) + patience
+            for one in current
+            if one.state not in ON_ITS_WAY
         ]
-        ends = [end for end in ends if end > now]
+        # One that is still on its way has all of its time before it.
+        ends = [end for end in ends if end > now] + [now + patience] * travelling
         total = policy.most_per_question + (policy.per_question if retagged_at else 0)
-        occupied = travelling + len(ends)
+        occupied = len(ends)
         # Failures free their seats, but a receiver that refuses all must not get everyone's name.
         left = min(total - len(made), 3 * total - len(invitations))
         free = max(min(policy.per_question - occupied, left), 0)
         return Seats(free, occupied, min(ends, default=None))
-
-    def next_look(self, seats: Seats, asked_at: int, now: int) -> int:
-        """When to review a question again, unless something happens to it first."""
-        times = (seats.next_free_at, seats.free and now + _RETRY, asked_at + self.max_age)
-        return min(time for time in times if time)
 
     def is_newcomer(self, candidate: Candidate) -> bool:
         """Whether someone has only begun to answer."""
@@ -152,3 +132,10 @@ class Rules:
         """How many of a question's free seats are kept for newcomers."""
         share = self.policy.newcomer_share
         return sum(lot(question, invited + seat) < share for seat in range(free))
+
+
+def _phrase(words: str) -> re.Pattern[str]:
+    """Whole words in any case. Chinese and Japanese put no space around a word."""
+    letter = r"[^\W\u3040-\u9fff]"
+    body = r"\s+".join(map(re.escape, words.split()))
+    return re.compile(rf"(?<!{letter}){body}(?!{letter})", re.IGNORECASE)

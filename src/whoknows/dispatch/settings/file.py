@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from whoknows.dispatch.settings.schema import Settings
 from whoknows.errors import WhoknowsError
+from whoknows.store.layout import SETTINGS
 
 _HEADING = """\
 # Settings for `whoknows serve`. A running service takes up changes within seconds, but for its
@@ -22,7 +23,7 @@ _HEADING = """\
 
 def settings_path(workspace: Path | str) -> Path:
     """Where a workspace keeps its settings."""
-    return Path(workspace) / "whoknows.toml"
+    return Path(workspace) / SETTINGS
 
 
 def read_settings(workspace: Path | str) -> Settings:

@@ -144,6 +144,11 @@ class Cases:
         """The cases to review now, those that have waited longest first."""
         return self._select("due_at <= ? ORDER BY due_at LIMIT ?", now, limit)
 
+    def next_due_at(self) -> int | None:
+        """When the next review is due."""
+        query = "SELECT min(due_at) FROM cases WHERE due_at IS NOT NULL"
+        return self._database.execute(query).fetchone()[0]
+
     def since(self, time: int) -> list[Case]:
         """The cases of the questions asked at a time or later."""
         return self._select("asked_at >= ?", time)

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from whoknows.data.times import DAY
 from whoknows.store.database import Database
 from whoknows.store.service.cases import Cases
+from whoknows.store.service.pinned_names import PinnedNames
 
 #: An invitation that has had no response for this long counts as ignored.
 RESPONSE_WINDOW = 3 * DAY
@@ -152,6 +153,14 @@ class Ledger:
                 self.update(invitation, declined_at=wall_clock() if at is None else at)
         return bool(found)
 
+    def discard(self, entry: Invitation) -> None:
+        """Forget a question that was collected for a digest, and is no longer wanted in it."""
+        self._database.execute(
+            """DELETE FROM invitations
+            WHERE question = ? AND person = ? AND digest AND state = 'collected'""",
+            (entry.question, entry.person),
+        )
+
     def cancel_unsent(self, why: str, question: str | None = None) -> None:
         """Cancel what has not left yet, for one question or for all."""
         with self._database.transaction():
@@ -263,6 +272,16 @@ class Ledger:
         )
         return {person: Load(day, week) for person, day, week in rows}
 
+    def last_sent(self) -> dict[str, int]:
+        """When each channel last carried a message."""
+        query = "SELECT channel, max(sent_at) FROM invitations WHERE state = 'sent' GROUP BY 1"
+        return dict(self._database.execute(query))
+
+    def next_digest_at(self) -> int | None:
+        """When the next digest is due."""
+        query = "SELECT min(due_at) FROM invitations WHERE state = 'collected'"
+        return self._database.execute(query).fetchone()[0]
+
     def counts(self, *, digest: bool = False) -> dict[str, int]:
         """How many direct invitations, or places in digests, are in each state."""
         query = "SELECT state, count(*) FROM invitations WHERE digest = ? GROUP BY state"
@@ -287,11 +306,12 @@ class Ledger:
         return [Burden(*row) for row in self._database.execute(query, (since, limit))]
 
     def erase(self, person: str) -> None:
-        """Drop a person's invitations, and every note that they were passed over."""
+        """Drop a person's invitations, and every other note that dispatch has of them."""
         for invitation in self.invitations(person=person):
             self.cases.nudge(invitation.question, rank=True)
         self._database.execute("DELETE FROM invitations WHERE person = ?", (person,))
         self.cases.erase(person)
+        PinnedNames(self._database).erase(person)
 
     def _select(self, condition: str, *values: object) -> list[Invitation]:
         query = f"SELECT {', '.join(_COLUMNS)} FROM invitations WHERE {condition}"
