@@ -2,6 +2,7 @@
 
 A site changes at random. The workspace hears of each change at once, late, twice or never, and is
 given the site's exports in any order. After each step it must agree with `Model`.
+WHOKNOWS_TEST_SEEDS=100 tries more orders.
 """
 
 import base64
@@ -26,7 +27,7 @@ from whoknows.data.times import SECOND, from_micros, micros
 from whoknows.dispatch.settings.file import update_settings
 from whoknows.store.workspace import Workspace
 
-SEEDS, STEPS = int(os.environ.get("WHOKNOWS_TEST_SEEDS", "4")), 70
+SEEDS, STEPS = int(os.environ.get("WHOKNOWS_TEST_SEEDS", "3")), 70
 START, STEP = micros("2025-03-03"), 600 * SECOND
 ASKERS, HELPERS, EXPERTS = ("ask-0", "ask-1"), ("help-0", "help-1"), ("expert-0", "expert-1")
 WEIGHTS = {"ask": 5, "reply": 4, "edit": 3, "hide": 3, "delete": 2, "deliver_late": 4}

@@ -100,7 +100,7 @@ def _is_whole(kind: PostKind, values: Mapping[str, Any]) -> bool:
         return origin + bool(values.keys() & _CONTENT) >= 2
     if origin and "question_id" not in values:
         raise WhoknowsError(f"A new {kind} needs a question_id.")
-    return bool(origin)
+    return "question_id" in values
 
 
 def _resolved(
