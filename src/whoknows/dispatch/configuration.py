@@ -3,7 +3,7 @@
 from whoknows.data.posts import Question
 from whoknows.dispatch.policy.names import look_up
 from whoknows.dispatch.policy.rules import Rules
-from whoknows.dispatch.settings.schema import Settings
+from whoknows.dispatch.settings.schema import Policy, Settings
 from whoknows.errors import WhoknowsError
 from whoknows.platforms import registry
 from whoknows.platforms.channels.base import Channel, Contact
@@ -28,6 +28,10 @@ class Configuration:
         self.rules = Rules(settings.policy, look_up(settings.policy, workspace, pin=pin))
         if errors := self.rules.people.errors:
             raise WhoknowsError(errors[0])
+        if (responder := settings.policy.responder) != Policy().responder:
+            from whoknows.responders.registry import create
+
+            create(responder)
         if settings.delivery.send:
             for name, channel in self.channels.items():
                 channel.check()

@@ -30,6 +30,7 @@ _FEWEST_OF_EACH = 5
 _LATEST_SHARE = 0.3
 #: The test is repeated as the data grows, so one lucky day must not be enough to pass it.
 _STANDARD_ERRORS = 3.0
+_UNSEEN = "(a new question)"
 _WEAK_PRECISION = 0.01
 
 
@@ -114,7 +115,7 @@ def _chances(rows: pl.DataFrame, history: History, responder: str, people: pl.Se
 
     model = create(responder).fit(as_invitations(rows, history))
     distinct = people.unique().sort()
-    chances = model.predict(distinct.to_frame("person").with_columns(question=pl.lit("")))
+    chances = model.predict(distinct.to_frame("person").with_columns(question=pl.lit(_UNSEEN)))
     return np.clip(chances, 0.01, 0.99)[distinct.search_sorted(people).to_numpy()]
 
 
