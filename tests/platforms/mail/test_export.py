@@ -251,3 +251,33 @@ def test_damaged_messages_never_stop_an_import(users):
     (users.folder / "damaged.mbox").write_bytes(data)
 
     assert users.read(users.folder / "damaged.mbox")["questions"] >= 3
+
+
+def test_importing_again_brings_a_question_to_the_experts_inbox(users, mailbox_server):
+    now, mails = datetime.now(UTC), []
+    for n in range(0, 24, 2):
+        subject, expert = ("Why the hum?", ADA) if n % 4 else ("Which antenna fits?", BEN)
+        at = now - timedelta(days=30 - n)
+        mails.append(mail(n, f"member{n}@example.org", subject=subject, body=subject, at=at))
+        mails.append(mail(n + 1, expert, n, body=subject, at=at + timedelta(hours=1)))
+    users.read(users.box("list.mbox", mails))
+    at_once = {"wait_minutes": 0, "batch_minutes": 0, "min_probability": 0, "usual_hours": False}
+    update_settings(
+        users.path,
+        {
+            "policy": at_once | {"per_question": 1, "regulars": 0},
+            "delivery": {"send": True, "channels": ["email"]},
+            "email": {"host": "127.0.0.1", "port": mailbox_server.port, "security": "none"}
+            | {"sender": "invitations@example.org"},
+            "server": {"public_url": "https://router.test"},
+        },
+    )
+    service = Service(users.path)
+    service.step()
+    news = mail(50, DEE, subject="Which antenna is best?", body="", at=now - timedelta(minutes=5))
+
+    for _ in range(2):
+        users.read(users.box("list.mbox", [news]))
+        service.step()
+
+    assert [one["To"] for one in mailbox_server.messages] == [BEN]

@@ -1,6 +1,6 @@
 import pytest
 
-from whoknows.platforms.channels.base import Misconfigured, NotDelivered, Refused
+from whoknows.platforms.channels.base import Digest, DigestEntry, Misconfigured, NotDelivered, Refused
 from whoknows.platforms.client import InDoubt
 from whoknows.platforms.slack.channel import SlackChannel
 from whoknows.platforms.slack.settings import Slack
@@ -43,3 +43,13 @@ def test_a_rate_limit_says_how_long_to_wait(slack, receiver, message):
     with pytest.raises(NotDelivered) as caught:
         slack.send(message("U01AB"))
     assert caught.value.retry_after == 17
+
+
+def test_a_digest_too_long_for_slack_keeps_its_links(slack, receiver, message):
+    one = message("U01AB")
+    entries = (DigestEntry(one.question, ("a reason",)),) * 50
+
+    slack.send_digest(Digest(key=one.key, person=one.people[0], entries=entries))
+
+    blocks = receiver.payloads[0]["blocks"]
+    assert len(blocks) == 50 and "Stop all invitations" in str(blocks[-1])

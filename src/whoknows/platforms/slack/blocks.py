@@ -24,7 +24,9 @@ Block = dict[str, Any]
 def payload(paragraphs: Sequence[Paragraph], key: str, last: Block | None = None) -> dict[str, Any]:
     """A message's arguments. `key` names its first block, by which it can be found again."""
     blocks = [block for paragraph in paragraphs for block in _blocks(paragraph)]
-    blocks = blocks[: _MOST_BLOCKS - 1] + ([last] if last else [])
+    blocks += [last] if last else []
+    # A long digest loses entries, and never the links and buttons with which to stop it.
+    del blocks[_MOST_BLOCKS - 2 : -2]
     blocks[0]["block_id"] = MARKER + key
     # Notifications show this text in place of the blocks.
     heading = next((one.heading for one in paragraphs if one.heading), "")
