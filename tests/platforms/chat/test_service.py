@@ -1,9 +1,8 @@
 """From a new question in a chat to an invitation and its answer, through the running service."""
 
-import time
-
 import pytest
 
+from tests.receivers import eventually
 from tests.standins.board import ADA, BEN
 from tests.standins.slack import WAIT, Slack
 from tests.standins.zulip import Zulip
@@ -22,13 +21,6 @@ AT_ONCE = {
     "regulars": 0,
     "usual_hours": False,
 }
-
-
-def until(condition):
-    deadline = time.monotonic() + WAIT
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 @pytest.mark.usefixtures("opened")
@@ -55,7 +47,7 @@ def test_the_expert_is_invited_can_be_looked_up_and_can_stop(kind, stand_in, lin
             chat.responses.get(timeout=WAIT)
         else:
             chat.push_event(channel="C5", **chat.message(topic))
-        until(lambda: any(topic.title in text for _, text in chat.sent()))
+        eventually(lambda: any(topic.title in text for _, text in chat.sent()), WAIT)
         assert chat.sent()[-1][0] == ["ada"]
         assert "stopped" in write(ADA, "stop")
 

@@ -7,6 +7,9 @@ from email.utils import format_datetime
 
 import pytest
 
+from tests.receivers import smtp_server
+from whoknows.api.operating.service import Service
+from whoknows.dispatch.settings.file import update_settings
 from whoknows.platforms.mail import mailboxes
 from whoknows.platforms.mail.emails import opaque
 from whoknows.store.service.contacts import Contacts
@@ -74,6 +77,12 @@ class List:
 @pytest.fixture
 def users(tmp_path, whoknows):
     return List(tmp_path, whoknows)
+
+
+@pytest.fixture
+def smtp():
+    with smtp_server() as server:
+        yield server
 
 
 THREADS = [
@@ -253,7 +262,7 @@ def test_damaged_messages_never_stop_an_import(users):
     assert users.read(users.folder / "damaged.mbox")["questions"] >= 3
 
 
-def test_importing_again_brings_a_question_to_the_experts_inbox(users, mailbox_server):
+def test_importing_again_brings_a_question_to_the_experts_inbox(users, smtp):
     now, mails = datetime.now(UTC), []
     for n in range(0, 24, 2):
         subject, expert = ("Why the hum?", ADA) if n % 4 else ("Which antenna fits?", BEN)
@@ -267,7 +276,7 @@ def test_importing_again_brings_a_question_to_the_experts_inbox(users, mailbox_s
         {
             "policy": at_once | {"per_question": 1, "regulars": 0},
             "delivery": {"send": True, "channels": ["email"]},
-            "email": {"host": "127.0.0.1", "port": mailbox_server.port, "security": "none"}
+            "email": {"host": "127.0.0.1", "port": smtp.port, "security": "none"}
             | {"sender": "invitations@example.org"},
             "server": {"public_url": "https://router.test"},
         },
@@ -280,4 +289,4 @@ def test_importing_again_brings_a_question_to_the_experts_inbox(users, mailbox_s
         users.read(users.box("list.mbox", [news]))
         service.step()
 
-    assert [one["To"] for one in mailbox_server.messages] == [BEN]
+    assert [one.rcpt_tos for one in smtp.envelopes] == [["ben@example.org"]]

@@ -1,6 +1,12 @@
 import pytest
 
-from whoknows.platforms.channels.base import Digest, DigestEntry, Misconfigured, NotDelivered, Refused
+from whoknows.platforms.channels.base import (
+    Digest,
+    DigestEntry,
+    Misconfigured,
+    NotDelivered,
+    Refused,
+)
 from whoknows.platforms.client import InDoubt
 from whoknows.platforms.slack.channel import SlackChannel
 from whoknows.platforms.slack.settings import Slack
