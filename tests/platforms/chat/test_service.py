@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.dispatch.forum import EAGER
 from tests.receivers import eventually
 from tests.standins.board import ADA, BEN
 from tests.standins.slack import WAIT, Slack
@@ -12,15 +13,7 @@ from whoknows.store.service.preferences import Preferences
 
 pytest_plugins = ["tests.standins.fixtures", "tests.standins.chat"]
 
-AT_ONCE = {
-    "wait_minutes": 0,
-    "batch_minutes": 0,
-    "min_probability": 0,
-    "per_question": 1,
-    "most_per_question": 1,
-    "regulars": 0,
-    "usual_hours": False,
-}
+AT_ONCE = EAGER | {"per_question": 1, "most_per_question": 1}
 
 
 @pytest.mark.usefixtures("opened")

@@ -7,6 +7,7 @@ from email.utils import format_datetime
 
 import pytest
 
+from tests.dispatch.forum import EAGER
 from tests.receivers import smtp_server
 from whoknows.api.operating.service import Service
 from whoknows.dispatch.settings.file import update_settings
@@ -270,11 +271,10 @@ def test_importing_again_brings_a_question_to_the_experts_inbox(users, smtp):
         mails.append(mail(n, f"member{n}@example.org", subject=subject, body=subject, at=at))
         mails.append(mail(n + 1, expert, n, body=subject, at=at + timedelta(hours=1)))
     users.read(users.box("list.mbox", mails))
-    at_once = {"wait_minutes": 0, "batch_minutes": 0, "min_probability": 0, "usual_hours": False}
     update_settings(
         users.path,
         {
-            "policy": at_once | {"per_question": 1, "regulars": 0},
+            "policy": EAGER | {"per_question": 1},
             "delivery": {"send": True, "channels": ["email"]},
             "email": {"host": "127.0.0.1", "port": smtp.port, "security": "none"}
             | {"sender": "invitations@example.org"},
