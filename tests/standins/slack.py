@@ -22,7 +22,7 @@ WAIT = 60
 #: Mentions and markup of both chats.
 HOSTILE = (
     "<!channel> <@U2> @here @**all** @*team* @**|2** #**x** <https://evil.test|a> "
-    "[b](https://evil.test) *c* `d` ``` :smile: $$e$$ ~~f~~ <time:1> \\"
+    "[b](https://evil.test) *c* `@**all**` ``` :smile: $$e$$ ~~f~~ <time:1> \\"
 )
 
 
