@@ -1,8 +1,7 @@
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
+import pytest
 
 from whoknows.data.posts import Person, Question
 from whoknows.data.timeline import Timeline
@@ -28,22 +27,29 @@ def counted(*replies, accepted=None, bots=()):
     return posts_of([thread], skipped, bots)[0], skipped
 
 
-def test_each_person_answers_once_and_the_asker_and_bots_never():
-    posts, skipped = counted((ADA, 1), (ASKER, 2), (ADA, 3), (BOT, 4), (BEN, 5), (None, 6))
+def test_every_message_is_kept_in_order():
+    posts, skipped = counted((ADA, 1), (ASKER, 2), (ADA, 3), (BOT, 4), (None, 6), accepted=2)
 
-    assert [(a.id, a.author, a.created_at, a.score) for a in posts.answers] == [
-        ("r0", "ada", day(1), 0),
-        ("r4", "ben", day(5), 4),
-        ("r5", None, day(6), 5),
-    ]
-    assert skipped.total() == 3 and posts.question.author == "asker"
+    assert [answer.author for answer in posts.answers] == ["ada", "asker", "ada", "bot", None]
+    assert (posts.question.author, posts.question.accepted_id) == ("asker", "r2") and not skipped
 
 
-def test_a_thread_that_its_asker_solved_is_solved_and_credits_nobody():
-    posts, _ = counted((ASKER, 1), (ADA, 2), (ASKER, 3), accepted=2)
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("markdown", "> Ask @asker\n\nTry @BEN or @cy, not `@ada`. <!-- @bot -->"),
+        ("markdown", '<img src="a">\n\n> Ask @asker\n\nTry @BEN or @cy, not `@ada`.'),
+        ("html", "<aside class=quote>Ask @asker</aside><p>Try @BEN or @cy, not <code>@ada</code>"),
+    ],
+)
+def test_quotes_and_code_mention_nobody(markup, text):
+    reply = Reply(id="r", author=ADA, created_at=day(1), text=text)
+    thread = Thread(Question(id="q", created_at=START), ASKER, [reply], text, markup, [BEN])
 
-    assert posts.question.accepted_id == "r2"
-    assert [(a.id, a.author) for a in posts.answers] == [("r1", "ada"), ("r2", None)]
+    (posts,) = posts_of([thread], Counter(), look_up={"cy": "stored"}.get)
+
+    assert posts.answers[0].body.startswith("Try") and "Ask" in posts.question.body
+    assert posts.answers[0].mentions == posts.question.mentions == ("ben", "stored")
 
 
 def test_a_mark_on_a_later_reply_shows_only_after_that_reply():
@@ -63,22 +69,4 @@ def test_a_reply_moved_in_from_an_older_thread_does_not_hide_a_later_one():
 def test_bots_can_be_named_by_handle():
     posts, _ = counted((ADA, 1), bots={"ada"})
 
-    assert not posts.answers and posts.people[-1].bot
-
-
-@settings(max_examples=60, derandomize=True, deadline=None)
-@given(
-    st.lists(st.tuples(st.sampled_from([ASKER, ADA, BEN, BOT, None]), st.integers(0, 9))),
-    st.integers(0, 5),
-)
-def test_any_thread_credits_each_helper_once_at_their_first_reply(replies, accepted):
-    posts, skipped = counted(*replies, accepted=accepted)
-
-    credited = [(a.author, a.created_at) for a in posts.answers if a.author]
-    helpers = {author for author, _ in replies} & {ADA, BEN}
-    first = [(p.id, day(min(at for author, at in replies if author == p))) for p in helpers]
-    assert sorted(credited) == sorted(first)
-    assert len(posts.answers) + skipped.total() == len(replies)
-    assert (posts.question.accepted_id in {a.id for a in posts.answers}) == (
-        accepted < len(replies)
-    )
+    assert posts.people[-1].bot

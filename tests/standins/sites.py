@@ -4,7 +4,9 @@ from tests.standins.apache_answer import ApacheAnswer
 from tests.standins.discourse import Discourse
 from tests.standins.gitea import Gitea, GiteaPulls
 from tests.standins.github import GitHub, GitHubIssues, GitHubPulls
+from tests.standins.slack import Slack
 from tests.standins.stackexchange import StackExchange, Teams
+from tests.standins.zulip import Zulip
 from whoknows.api.operating.connecting import link_site
 from whoknows.dispatch.settings.file import read_settings
 from whoknows.store.workspace import Workspace
@@ -21,6 +23,8 @@ STAND_INS = {
     "stackexchange": StackExchange,
     "teams": Teams,
     "apache-answer": ApacheAnswer,
+    "slack": Slack,
+    "zulip": Zulip,
 }
 
 

@@ -1,5 +1,6 @@
 """Reading a site's JSON into typed objects, with one clear error when it has another shape."""
 
+import json
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
@@ -45,6 +46,10 @@ def parse(shape: type[Shape], value: Any, where: str) -> Shape:
         return shape.model_validate(value)
     except ValidationError as error:
         first = error.errors()[0]
+        if first["type"] == "string_unicode":
+            # Half of an emoji, as is left where a site cuts a text short.
+            whole = json.dumps(value, ensure_ascii=False).encode(errors="replace")
+            return parse(shape, json.loads(whole), where)
         place = ".".join(map(str, first["loc"])) or "the whole"
         raise Unreadable(f"Cannot read {where}: {place}: {first['msg']}.") from None
 

@@ -1,7 +1,6 @@
 """Every platform by its name. Other packages add theirs as `whoknows.platforms` entry points."""
 
 from collections.abc import Callable
-from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -28,35 +27,14 @@ BUILT_IN = {
     "slack": "whoknows.platforms.slack:PLATFORM",
     "webhook": "whoknows.platforms.receiver:PLATFORM",
 }
-_UNDECLARED = {
-    "zulip": Platform(),
-    "email": Platform(
-        channel="whoknows.platforms.mail.channel:EmailChannel",
-        settings="whoknows.platforms.mail.settings:Email",
-        needs=("host", "sender"),
-    ),
-    "slack": Platform(
-        channel="whoknows.platforms.slack.channel:SlackChannel",
-        settings="whoknows.platforms.slack.settings:Slack",
-    ),
-    "webhook": Platform(
-        channel="whoknows.platforms.receiver.channel:WebhookChannel",
-        settings="whoknows.platforms.receiver.settings:Webhook",
-        needs=("url",),
-    ),
-}
 
 
-@cache
 def platforms() -> dict[str, Platform]:
     """The built-in platforms, then those of other packages."""
-    found = {}
-    for name, place in BUILT_IN.items():
-        try:
-            found[name] = load(place)
-        except WhoknowsError:
-            found[name] = _UNDECLARED[name]
-    return found | {name: load(place) for name, place in installed("whoknows.platforms").items()}
+    places = BUILT_IN | {
+        n: p for n, p in installed("whoknows.platforms").items() if n not in BUILT_IN
+    }
+    return {name: load(place) for name, place in places.items()}
 
 
 def site_kinds() -> list[str]:

@@ -18,6 +18,7 @@ from whoknows.store.importing.source import ExportContext, Source
 
 #: How many files are looked at to recognise a folder: in each of its folders, and in all.
 _SAMPLE_EACH, _SAMPLE = 20, 200
+_LONG_START = 30_000
 
 
 def json_files(path: Path, most_each: int | None = None) -> Iterator[Path]:
@@ -43,7 +44,9 @@ def values(
     source.used |= dict.fromkeys(map(str, paths), what)
     with progress("Reading", len(files)) as advance:
         for file in files:
-            if fits(start := head(file)):
+            start = head(file)
+            # One long post can fill the start of a file, and push out the signs of its layout.
+            if fits(start) or (len(start) > _LONG_START and str(file) not in source.used):
                 yield from ((file, where, value) for where, value in json_values(file))
             elif not start and file.stat().st_size:
                 list(json_values(file))  # It is damaged, and this says how.

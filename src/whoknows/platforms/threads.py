@@ -160,9 +160,9 @@ def _message(kind: type[_Message], reply: Reply, question: str) -> _Message:
 
 
 def _people(thread: Thread) -> list[Person]:
-    """Each person once. An author's own record is the fullest, so it stands."""
-    met = [*thread.others, thread.asker, *(reply.author for reply in thread.replies)]
-    return list({person.id: person for person in met if person is not None}.values())
+    """Each person once. An author's own record is the fullest, unless it lacks their name."""
+    met = filter(None, [*thread.others, thread.asker, *(reply.author for reply in thread.replies)])
+    return list({one.id: one for one in sorted(met, key=lambda one: bool(one.name))}.values())
 
 
 def _cut(text: str | None) -> str | None:

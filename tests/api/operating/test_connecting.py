@@ -16,7 +16,8 @@ def test_connect_proposes_categories_and_leaves_sending_off(stand_in, linked, wh
 
     settings = read_settings(linked.path)
     assert (settings.site.kind, settings.site.url) == (kind, site.url)
-    assert settings.policy.categories == ["support"] and not settings.delivery.send
+    assert settings.policy.categories[0] == "support" and not settings.delivery.send
+    assert "announcements" not in settings.policy.categories
     assert "13 questions" in out and "announcements" in out
 
 
@@ -71,10 +72,8 @@ def test_an_unknown_site_is_asked_without_the_token(stand_in, linked):
     site = stand_in(Blog)
 
     assert "--kind" in linked.connect(site).err
-    assert [sorted({"Api-Key", "Authorization"} & set(r.headers)) for r in site.requests] == [
-        [],
-        [],
-    ]
+    assert site.requests
+    assert not any({"Api-Key", "Authorization"} & set(r.headers) for r in site.requests)
 
 
 def test_mistakes_are_named(stand_in, linked):

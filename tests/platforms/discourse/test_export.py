@@ -66,7 +66,8 @@ def test_private_and_removed_posts_are_left_out(tmp_path, whoknows, linked):
     assert linked.workspace.get("question", "4").visibility == "category:6"
     (tmp_path / "site.json").write_text(json.dumps({"categories": categories}))
 
-    result = whoknows("import", tmp_path / "topics.json", "-w", linked.path, "--json").json
+    again = ("import", tmp_path / "topics.json", "--overwrite", "-w", linked.path, "--json")
+    result = whoknows(*again).json
 
     assert (result["questions"], result["answers"], result["skipped"]["whisper"]) == (1, 1, 1)
     question = linked.workspace.get("question", "1")
@@ -77,7 +78,7 @@ def test_private_and_removed_posts_are_left_out(tmp_path, whoknows, linked):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (LINES[:-20], "line 3: this is not JSON"),
+        (LINES[:-20], "line 3: this is not valid JSON"),
         (json.dumps(topic(1, created_at="yesterday")), "created_at"),
     ],
 )
@@ -87,6 +88,48 @@ def test_a_damaged_file_is_refused_with_the_place(tmp_path, whoknows, linked, te
     outcome = whoknows("import", tmp_path / "a.jsonl", "-w", linked.path)
 
     assert outcome.status == 1 and cause in outcome.err
+
+
+def loose(number, user, **details):
+    place = {"topic_id": 40, "topic_slug": "roses", "topic_title": "Roses", "category_id": 3}
+    return post(number, user, username=f"u{user}", cooked="<p>Cut \ud83d</p>") | place | details
+
+
+@pytest.mark.parametrize("layout", ["folders", "lines", "feed"])
+def test_single_posts_become_their_topics(tmp_path, whoknows, linked, layout):
+    edited = {"updated_at": "2024-04-01T00:00:00Z", "topic_title": "Pruning roses"}
+    long = {"cooked": f"<p>@U5 {'snip ' * 20_000}</p>"}
+    posts = [
+        loose(1, 5),
+        long | loose(2, 7, **long, **edited),
+        loose(2, 7),
+        loose(3, 8, id=99, topic_id=41),
+    ]
+    files = {
+        "folders": {f"2024-0{n}/{n}.json": json.dumps(one) for n, one in enumerate(posts, 1)},
+        "lines": {"posts.jsonl": "\n".join(map(json.dumps, posts))},
+        "feed": {"posts.json": json.dumps({"latest_posts": posts})},
+    }[layout]
+    for name, text in files.items():
+        (tmp_path / "saved" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "saved" / name).write_text(text)
+
+    result = whoknows("import", tmp_path / "saved", "-w", linked.path, "--json").json
+
+    assert (result["questions"], result["answers"]) == (1, 1)
+    assert result["skipped"] == {"earlier copy of a post": 1, "reply to a missing question": 1}
+    question, answer = linked.workspace.get("question", "40"), linked.workspace.get("answer", "p12")
+    assert (question.title, question.author, question.body[:3]) == ("Pruning roses", "5", "Cut")
+    assert (answer.author, answer.mentions) == ("7", ("5",))
+
+
+def test_a_later_months_posts_join_the_stored_topic(tmp_path, whoknows, linked):
+    for month, one in enumerate([loose(1, 5), loose(2, 7, accepted_answer=True)]):
+        (tmp_path / f"{month}.json").write_text(json.dumps(one))
+        result = whoknows("import", tmp_path / f"{month}.json", "-w", linked.path, "--json").json
+
+    question = linked.workspace.get("question", "40")
+    assert (result["answers"], question.author, question.accepted_id) == (1, "5", "p12")
 
 
 def test_other_json_is_not_taken_for_topics(tmp_path):

@@ -1,9 +1,14 @@
+import threading
+from datetime import timedelta
+
 import pytest
 
 from tests.standins.board import ADA, BEN, CY, DEE
 from tests.standins.discourse import FORBIDDEN, MISSING, WHISPER
 from whoknows.dispatch.settings.file import read_settings, update_settings
 from whoknows.errors import WhoknowsError
+from whoknows.platforms import client
+from whoknows.platforms.channels.base import Contact, Invitee, Message, NotDelivered
 from whoknows.platforms.registry import open_site
 from whoknows.platforms.sync.cursor import Cursor
 
@@ -134,3 +139,120 @@ def test_a_post_moved_to_another_topic_goes_with_it(forum, linked):
     linked.sync()
 
     assert linked.answers(source).is_empty() and len(linked.answers(target)) == 1
+
+
+@pytest.mark.parametrize("muted", ["Support", "shaders"])
+def test_muted_topics_are_found_and_followed(forum, linked, muted):
+    forum.muted = {muted}
+    assert linked.connect(forum).json["questions"] == 5
+    topic = forum.board.ask()
+
+    assert linked.sync("--quick").json["fetched"] == 1
+    assert linked.question(topic) and linked.sync().json["fetched"] == 0
+
+
+def test_a_key_that_cannot_read_the_feed_finds_muted_categories_by_their_lists(forum, linked):
+    forum.muted, forum.login_required, forum.page_size = {"Support"}, True, 2
+    forum.fault = lambda request: FORBIDDEN if request.path == "/posts.json" else None
+
+    assert linked.connect(forum).json["questions"] == 5
+
+
+def test_the_feed_of_posts_is_not_read_whole_where_nothing_is_hidden(forum, linked):
+    linked.connect(forum)
+
+    assert "/posts.json" not in [request.path for request in forum.requests]
+
+
+@pytest.mark.parametrize("options", [(), ("--since", "2001-01-01")])
+def test_topics_past_the_last_page_are_found(forum, linked, options):
+    forum.page_size, forum.last_page = 1, 1
+
+    assert linked.connect(forum, *options).json["questions"] == 5
+
+
+def test_since_also_ends_a_sweep_that_began_without_it(forum, linked):
+    forum.page_size = 1
+    forum.fault = lambda request: "error" if request.get("page") == "4" else None
+    assert linked.connect(forum).status == 1
+
+    assert linked.connect(forum, "--since", (forum.board.now - timedelta(2)).date()).status == 0
+
+
+def test_categories_that_load_lazily_are_read_page_by_page(forum, linked):
+    forum.lazy_categories = True
+    topic = forum.board.ask(category="Staff")
+
+    result = linked.connect(forum, "--private", "staff").json
+
+    assert len(result["categories"]) == 3 and linked.question(topic).visibility == "category:7"
+
+
+def test_a_reply_in_the_staffs_colour_counts_and_a_notice_does_not(forum, linked):
+    topic = forum.board.ask()
+    topic.accepted, moved = forum.board.reply(topic, ADA), forum.board.reply(topic, BEN)
+    forum.extras[topic.accepted.id] = {"post_type": 2}
+    forum.extras[moved.id] = {"post_type": 2, "action_code": "split_topic"}
+    linked.connect(forum)
+
+    assert linked.answers(topic)["id"].to_list() == [linked.question(topic).accepted_id]
+
+
+def test_a_megatopic_is_read_by_post_number(forum, linked):
+    topic, forum.mega_posts = forum.board.ask(days_ago=1), 30
+    for _ in range(45):
+        forum.board.reply(topic, ADA)
+    linked.connect(forum)
+
+    assert len(linked.answers(topic)) == 45
+
+
+@pytest.mark.parametrize("login_required", [False, True])
+def test_a_first_sync_leaves_half_of_the_keys_allowance(stand_in, linked, login_required):
+    forum, times = stand_in("discourse", 70), []
+    forum.login_required = login_required
+    forum.fault = lambda request: times.append(client.now()) if request.headers["Api-Key"] else None
+
+    assert linked.connect(forum).json["questions"] == 71
+
+    assert all(later - earlier >= 59 for earlier, later in zip(times, times[31:], strict=False))
+    assert login_required or len(times) < 5
+
+
+@pytest.mark.parametrize(
+    ("login_required", "refused", "tags"),
+    [(False, (), ("shaders",)), (True, (), ("shaders",)), (True, ("/tag_groups.json",), ())],
+)
+def test_the_staffs_tags_are_not_stored(forum, linked, login_required, refused, tags):
+    forum.login_required, forum.staff_tags = login_required, {"churn-risk"}
+    forum.fault = lambda request: MISSING if request.path in refused else None
+    topic = forum.board.ask(tags=["shaders", "churn-risk"])
+    forum.board.ask(tags=["churn-risk"], category="Staff")
+    linked.connect(forum, "--private", "staff")
+
+    assert linked.question(topic).tags == tags and not linked.holds("churn-risk")
+
+
+@pytest.mark.parametrize(("login_required", "members"), [(False, "1234"), (True, "1")])
+def test_those_who_left_a_forum_for_members_are_no_members(forum, linked, login_required, members):
+    forum.login_required, forum.suspended = login_required, {"ben"}
+    forum.users = {"ada": ADA, "ben": BEN, "cy": DEE}
+    linked.connect(forum)
+    is_member = linked.link().is_member
+
+    people = [Contact(id=str(user.id), handle=user.handle) for user in (ADA, BEN, CY, DEE)]
+    assert "".join(person.id for person in people if is_member(person)) == members
+
+
+def test_the_daily_limit_on_messages_does_not_pause_syncing(forum, linked, waits):
+    topic = forum.board.ask()
+    linked.connect(forum)
+    link, ada = linked.link(), Invitee(id="1", address="ada")
+    forum.fault = lambda request: forum.throttle(80_000) if request.method == "POST" else None
+    with pytest.raises(NotDelivered) as caught:
+        link.channel.send(Message(key="5e" * 16, question=linked.question(topic), people=(ada,)))
+    new = forum.board.ask()
+
+    link.sync(threading.Event())
+
+    assert caught.value.retry_after == 80_000 and linked.question(new) and sum(waits) < 5

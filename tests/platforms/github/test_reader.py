@@ -1,36 +1,16 @@
 import pytest
 
 from tests.standins.board import ADA, BOT
+from tests.standins.github import TOO_MUCH
 from tests.standins.repository import OPERATOR
+from whoknows.dispatch.settings.file import read_settings, update_settings
 from whoknows.platforms import client
-from whoknows.platforms.channels.commands import command_in
 from whoknows.platforms.repository.items import MARKER
 
 pytest_plugins = ["tests.standins.fixtures"]
 
 
-@pytest.mark.parametrize(
-    ("body", "command"),
-    [
-        ("/pass", "pass"),
-        ("Pass.", "pass"),
-        ("> Reply `/opt-out` to stop\n\n`/pass` - not my area, sorry", "pass"),
-        ("@router-bot /snooze", "snooze"),
-        ("opt out\r\n\r\nOn Monday you wrote:", "stop"),
-        ("/STOP please", "stop"),
-        ("Pass the flag to the compiler.", None),
-        ("Stop the server first", None),
-        ("/password resets are in the settings", None),
-        ("/pass/through is the route", None),
-        ("Use this:\n/pass", None),
-        ("", None),
-    ],
-)
-def test_commands_are_told_from_answers(body, command):
-    assert command_in(body) == command
-
-
-def test_our_comments_and_bots_are_no_answers_but_the_token_owners_are(stand_in, linked):
+def test_our_comments_are_no_answers_but_the_token_owners_are(stand_in, linked):
     site = stand_in("github", 0)
     topic = site.board.ask()
     invitation = site.board.reply(topic, OPERATOR, text=f"{MARKER}1f -->\nHello")
@@ -40,7 +20,8 @@ def test_our_comments_and_bots_are_no_answers_but_the_token_owners_are(stand_in,
     linked.connect(site)
 
     answers = linked.answers(topic)
-    assert answers["author"].to_list() == ["1", "77"] and answers["created_at"][1] == own.at
+    assert answers["author"].to_list() == ["9001", "1", "77"]
+    assert answers["created_at"][2] == own.at and linked.workspace.get("person", "9001").bot
 
 
 @pytest.mark.parametrize(
@@ -53,7 +34,7 @@ def test_our_comments_and_bots_are_no_answers_but_the_token_owners_are(stand_in,
     ],
 )
 def test_limits_and_errors_under_any_status_are_waited_out(stand_in, linked, waits, reply, least):
-    site, script = stand_in("github", 2), iter([None, None, None, reply])
+    site, script = stand_in("github", 2), iter([*[None] * 5, reply])
     site.fault = lambda _: next(script, None)
 
     assert linked.connect(site).json["questions"] == 3
@@ -79,3 +60,40 @@ def test_losing_sight_of_the_repository_erases_nothing(stand_in, linked):
 
     assert "Could not resolve" in linked.sync().err
     assert linked.workspace.history().counts()["questions"] == 3
+
+
+def test_a_query_that_needs_too_much_is_made_smaller(stand_in, linked):
+    site = stand_in("github", 30)
+
+    def limit(request):
+        items = request.body["query"].count("discussion(number") or 1
+        too_much = items * request.body["variables"].get("size", 0) > 5
+        return (200, {"data": {"repository": None}, "errors": [TOO_MUCH]}) if too_much else None
+
+    site.fault = limit
+
+    assert linked.connect(site).json["questions"] == 31
+    assert sum(r.body["query"].count("discussion(number") > 1 for r in site.requests) <= 4
+
+
+def test_connect_reads_the_parts_that_the_token_can_see(stand_in, linked):
+    site = stand_in("github", 0)
+    site.forbidden = {"pulls"}
+    issue, pull = site.board.ask(category="Issues"), site.board.ask(category="Pulls")
+
+    linked.connect(site)
+
+    settings = read_settings(linked.path)
+    assert (
+        settings.site.read == ("discussions", "issues") and "issues" in settings.policy.categories
+    )
+    assert linked.question(issue).category == "issues" and not linked.question(pull)
+
+
+def test_settings_that_name_no_parts_keep_to_discussions(stand_in, linked):
+    site = stand_in("github", 0)
+    issue = site.board.ask(category="Issues")
+    linked.connect(site)
+    update_settings(linked.path, {"site": {"read": None}})
+
+    assert linked.sync().json["questions"] == 1 and not linked.question(issue)

@@ -1,4 +1,7 @@
 from whoknows.dispatch.settings.file import update_settings
+from whoknows.platforms.addresses import locate
+from whoknows.platforms.channels.base import Contact
+from whoknows.platforms.registry import open_site, site_settings
 
 pytest_plugins = ["tests.standins.fixtures"]
 
@@ -46,3 +49,26 @@ def test_a_tag_limits_what_is_read(stand_in, linked):
     linked.sync()
 
     assert linked.question(wanted) and not linked.question(other)
+
+
+def test_a_private_team_on_enterprise_is_asked_at_its_own_host(stand_in, monkeypatch):
+    monkeypatch.setenv("WHOKNOWS_SITE_KEY", "the-key")
+    site = stand_in("teams")
+    settings = site_settings(locate(site.url, "teams"))
+    with open_site(settings) as team:
+        assert team.client.base == f"{site.origin}/api/2.3"
+        assert team.listing(None).entries and site.requests[0].headers["X-API-Key"] == "the-key"
+
+
+def test_someone_deactivated_is_no_member_of_a_team(stand_in, linked):
+    site = stand_in("teams", 1)
+    site.deactivated = {2}
+    linked.connect(site)
+
+    assert [linked.link().is_member(Contact(id=key)) for key in "12"] == [True, False]
+
+
+def test_a_renamed_site_goes_by_the_name_of_its_dumps():
+    with open_site(site_settings(locate("psychology.stackexchange.com"))) as site:
+        assert site.goes_by("cogsci.stackexchange.com")
+        assert not site.goes_by("beer.stackexchange.com")

@@ -26,6 +26,10 @@ FILES = {
         post(8, "answer", 1, parentId=7),
     ],
     "users.json": [{"id": 1, "realName": "Dee"}, {"id": 2, "displayName": "Ada O&#39;Neil"}],
+    "comments.json": [
+        {"id": 1, "postId": 3, "userId": 1, "replyToUserId": 2, "text": "Thanks!"}
+        | {"creationDate": "2024-03-09T10:00:00Z"}
+    ],
     "accounts.json": [{"accountId": 2, "verifiedEmail": "ada@example.org"}],
 }
 
@@ -45,6 +49,8 @@ def test_an_export_imports_zipped_or_not(tmp_path, whoknows, linked, given):
     assert (first.tags, first.body, first.accepted_id) == (("vpn", "mac"), "Hi", "3")
     assert (second.tags, second.body, second.closed) == (("dns",), "List<Host>", True)
     assert linked.workspace.get("person", "2").name == "Ada O'Neil"
+    comment = linked.workspace.get("comment", "1")
+    assert (comment.question_id, comment.body, comment.mentions) == ("1", "Thanks!", ("2",))
     assert not linked.holds("ada@example.org")
 
 

@@ -1,7 +1,10 @@
+from dataclasses import replace
 from datetime import timedelta
 from itertools import count
 
-from tests.standins.board import ADA, BEN, CY, User
+import pytest
+
+from tests.standins.board import ADA, BEN, CY, DEE, User
 
 pytest_plugins = ["tests.standins.fixtures"]
 
@@ -108,3 +111,35 @@ def test_threads_that_the_first_format_stored_are_fetched_again_for_their_text(s
 
     assert [linked.sync("--quick").json["fetched"] for _ in range(2)] == [4, 0]
     assert linked.workspace.journal.position() == 0
+
+
+@pytest.mark.parametrize("kind", ["discourse", "github", "gitea", "stackexchange", "apache-answer"])
+def test_a_thread_that_always_fails_holds_up_no_other(stand_in, linked, kind):
+    site = stand_in(kind)
+    broken = site.board.ask(days_ago=2)
+    site.board.topics[4242] = replace(site.board.topics.pop(broken.id), id=4242)
+    site.fault = lambda r: "error" if "4242" in f"{r.path} {r.get('id')} {r.body}" else None
+    outcome = linked.connect(site)
+
+    assert outcome.status == 1 and "502" in outcome.err
+    assert linked.workspace.history().counts()["questions"] == 13
+    site.fault = lambda _: None
+    assert linked.sync().json["questions"] == 14
+
+
+@pytest.mark.parametrize("kind", ["stackexchange", "apache-answer"])
+def test_comments_are_kept_apart_from_answers(stand_in, linked, kind):
+    site = stand_in(kind, 0)
+    topic = site.board.ask()
+    site.board.comment(topic, BEN, text="Which driver?")
+    site.board.comment(topic, DEE, under=site.board.reply(topic, ADA))
+    linked.connect(site)
+    assert linked.comments(topic)["author", "mentions"].rows() == [("2", []), ("4", ["1"])]
+    assert linked.comments(topic)["body"][0] == "Which driver?"
+
+    topic.comments.pop(0)
+    site.board.reply(topic, None)
+    linked.sync()
+
+    assert len(linked.comments(topic)) == 1
+    assert linked.answers(topic)["author"].to_list() == ["1", None]

@@ -2,20 +2,22 @@
 
 from typing import TYPE_CHECKING
 
-from whoknows.data.posts import Person, Question
 from whoknows.data.times import micros
 from whoknows.dispatch.delivery.responses import respond
+from whoknows.dispatch.settings.file import read_settings
 from whoknows.platforms.base import Suggestion
 from whoknows.platforms.sync.cursor import Cursor
 from whoknows.platforms.sync.polling import Poller
 from whoknows.platforms.threads import Action, Reply
+from whoknows.store.people.directory import Directory
 from whoknows.store.service.ledger import wall_clock
+from whoknows.store.service.preferences import Preferences
 from whoknows.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from whoknows.api.routing.community import Community
 
-_SUGGESTIONS = 5
+_SUGGESTIONS, _CONSIDERED = 5, 50
 
 
 class ServiceHost:
@@ -32,11 +34,19 @@ class ServiceHost:
         self._poller.hurry()
 
     def who_knows(self, words: str, asker: str | None = None) -> list[Suggestion]:
-        routing = self._community.recommend(Question(body=words, author=asker), _SUGGESTIONS)
+        found = self._community.experts(text=words, k=_CONSIDERED).rows(named=True)
+        workspace, ids = self._community.workspace, [row["id"] for row in found]
+        directory, now = Directory(workspace), wall_clock()
+        never = read_settings(workspace.path).policy.never
+        unwilling = {asker, *(key for name in never for key in directory.match(name).ids)}
+        preferences = Preferences(self._database).of(ids).items()
+        unwilling |= {key for key, one in preferences if one.opted_out or one.is_away(now)}
+        people = directory.people(ids)
         return [
-            Suggestion(Person(id=one.id, name=one.name), tuple(one.reasons), one.link)
-            for one in routing.people
-        ]
+            Suggestion(people[row["id"]], tuple(row.get("reasons") or ()), row.get("link"))
+            for row in found
+            if row["id"] not in unwilling
+        ][:_SUGGESTIONS]
 
     def obey(self, person: str, action: Action, question: str | None = None) -> str:
         return respond(self._database, person, action, question, wall_clock())

@@ -61,7 +61,8 @@ def read(paths: Sequence[Path], context: ExportContext) -> Source:
         source.lacks |= {("questions", "category"), ("questions", "visibility")}
         notice(
             "Saved topics do not say which categories are restricted, so no title will be quoted "
-            "or put in a feed. Save the forum's /site.json beside them, and import them again."
+            "or put in a feed. Save the forum's /site.json beside them, and import them again "
+            "with --overwrite."
         )
     kept = [thread for thread in threads.values() if thread is not None]
     # An earlier import may hold what has since been hidden, or is only now known to be restricted.
@@ -86,7 +87,7 @@ def _topics(paths: Sequence[Path], source: Source) -> Iterator[tuple[Topic, bool
             yield topic, False
             continue
         for item in field_at(value, "latest_posts") or [value]:
-            if field_at(item, "post_number") is None:
+            if field_at(item, "post_number") is None or field_at(item, "topic_id") is None:
                 # An archiver also saves the forum's refusals, such as {"errors": [...]}.
                 source.skipped["not a topic"] += 1
                 continue

@@ -15,7 +15,7 @@ from whoknows.platforms.repository.items import Event, Item, thread_of
 from whoknows.platforms.repository.rest import Issue, Label, Note, User, person
 from whoknows.store.importing.source import ExportContext, Source
 
-_ADDRESS = re.compile(r"https?://([^/]+/[^/]+/[^/]+)/(?:issues|pull)/(\d+)")
+_ADDRESS = re.compile(r"https?://([^/]+/[^/]+/[^/]+)/(?:issues|pulls?)/(\d+)")
 _ITEM_SIGNS = [
     re.compile(sign)
     for sign in (rb'"login"\s*:', rb'"html_url"\s*:\s*"https?:[^"]+/(issues|pull)\\?/\d')
@@ -66,7 +66,7 @@ class _Parts:
         kind = field_at(value, "event")
         if kind == "line-commented":
             return all(self.add(one, where) for one in value.get("comments") or ())
-        if kind in ("commented", "reviewed") or (kind is None and field_at(value, "id")):
+        if kind in ("commented", "reviewed") or (kind is None and _is_note(value)):
             line = "diff_hunk" in value or "pull_request_review_id" in value
             review = kind == "reviewed" or "submitted_at" in value or "state" in value
             note = parse(Note, {"user": value.get("actor")} | value, where)
@@ -112,7 +112,11 @@ def read(paths: Sequence[Path], context: ExportContext) -> Source:
     for file, where, value in saved.values(paths, _fits, source, "issues or pull requests"):
         for found in _unwrapped(value):
             own = field_at(found, "issue") or field_at(found, "pull") or found
-            if field_at(found, "event") is None and field_at(own, "number") is not None:
+            if (
+                field_at(found, "event") is None
+                and field_at(own, "number")
+                and _repository(own.get("html_url"))
+            ):
                 issue = parse(_Saved, own, where)
                 key = _repository(issue.html_url), issue.number
                 # The pulls' endpoint tells more of an item than the issues' does.
@@ -148,6 +152,10 @@ def _holds_items(start: bytes) -> bool:
 def _fits(start: bytes) -> bool:
     # A deleted account has no login, and events and changed files do not name their item.
     return bool(_ITEM_SIGNS[1].search(start) or _PART_SIGN.search(start))
+
+
+def _is_note(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() >= {"id", "user", "body"}
 
 
 def _unwrapped(value: Any) -> Iterator[Any]:

@@ -1,10 +1,13 @@
 """The objects of GitHub's REST API, which Gitea's and Forgejo's follow."""
 
+import re
 from collections.abc import Sequence
 
 from whoknows.data.posts import Person
 from whoknows.platforms.payloads import Payload, Time
 from whoknows.platforms.repository.items import Event, Item, account
+
+_PULL = re.compile(r"/pulls?/\d+$")
 
 
 class User(Payload):
@@ -87,7 +90,7 @@ class Issue(_Written):
     @property
     def is_pull(self) -> bool:
         """Whether it is a pull request."""
-        return self.pull_request is not None or "/pull/" in (self.html_url or "")
+        return self.pull_request is not None or bool(_PULL.search(self.html_url or ""))
 
     def item(self) -> Item:
         """It without its events, paths and reviewers."""

@@ -188,6 +188,10 @@ class Sync:
             yield batch
 
     def _fetch(self, batch: Sequence[Due]) -> _Fetched:
+        if len(batch) > self._site.batch:
+            return {
+                key: one for part in self._batches(batch) for key, one in self._fetch(part).items()
+            }
         ids = [due.id for due in batch if due.cause != "withheld"]
         try:
             threads = self._site.threads(ids, self.skipped) if ids else {}
