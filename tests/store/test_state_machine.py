@@ -16,6 +16,7 @@ import time
 import polars as pl
 import pytest
 
+from tests.dispatch.forum import EAGER
 from tests.receivers import http_receiver
 from tests.store.model import Model
 from tests.store.traces import traces
@@ -41,7 +42,7 @@ class Machine:
         self.site, self.events, self.exports, self.backups = {}, [], [], []
         self.told, self.due, self.messages = set(), set(), 0
         Workspace(self.path, create=True).put(Person(id=one) for one in ASKERS + HELPERS + EXPERTS)
-        policy = {"wait_minutes": 0, "batch_minutes": 0, "per_day": 999, "per_week": 999}
+        policy = EAGER | {"per_day": 999, "per_week": 999}
         policy |= {"allow": list(EXPERTS), "experts": {"tea": list(EXPERTS)}}
         delivery = {"send": True, "channels": ["webhook"], "question_url": "https://a.test/{id}"}
         addresses = {"webhook": {"url": receiver.url}, "server": {"public_url": "https://b.test"}}

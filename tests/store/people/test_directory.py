@@ -106,3 +106,8 @@ def test_someone_who_has_only_an_address_or_settings(workspace):
 )
 def test_search(workspace, text, found):
     assert search_people(workspace, text).select("id", "answers").rows() == found
+
+
+def test_a_blank_search_lists_everyone_by_their_answers(workspace):
+    found = search_people(workspace, " ")["id"].to_list()
+    assert found == ["58", "8", "5", "6", "7", "NoRecord", "m.k"]

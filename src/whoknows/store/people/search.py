@@ -12,7 +12,7 @@ _PLAIN |= {"ß": "ss", "æ": "ae", "œ": "oe", "þ": "th"}
 
 
 def search_people(workspace: Workspace, text: str) -> pl.DataFrame:
-    """Everyone whose handle, name or id holds each word of a text, in any order.
+    """Everyone whose handle, name or id holds each word of a text, in any order. A blank finds all.
 
     Case and accents do not matter, and an id that is a number must match whole. The columns are
     `id`, `handle`, `name`, `bot` and `answers`, which counts the threads of others that they
@@ -29,7 +29,7 @@ def search_people(workspace: Workspace, text: str) -> pl.DataFrame:
     holds = [pl.col("called").str.contains(word, literal=True) for word in words]
     meant = pl.col("id").is_in(match.ids)
     found = everyone.with_columns(called=_plain(called)).filter(
-        meant | pl.all_horizontal(holds) if holds else meant
+        meant | pl.all_horizontal(holds) if holds else meant | (not text.strip())
     )
 
     askers = history.questions.select(question_id="id", asker="author")
