@@ -3,6 +3,7 @@ import shutil
 import pytest
 from fastapi.testclient import TestClient
 
+from tests.dispatch.forum import EAGER
 from tests.server.process import TOKEN
 from whoknows.api.operating.service import Service
 from whoknows.api.routing.community import Community
@@ -21,7 +22,7 @@ def prepared(history, tmp_path_factory):
     community = Community(workspace.path)
     community.route("A first question")
     community.checkpoint()
-    update_settings(workspace.path, {"policy": {"wait_minutes": 0, "batch_minutes": 0}})
+    update_settings(workspace.path, {"policy": EAGER})
     workspace.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     return workspace.path
 

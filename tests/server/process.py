@@ -1,11 +1,14 @@
-"""`whoknows serve` as a process of its own, on this machine's loopback."""
+"""The service on this machine's loopback: as a process of its own, or on a thread."""
 
 import os
+import socket
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 
 import httpx
+import uvicorn
 
 from tests.receivers import eventually, free_port
 
@@ -52,3 +55,21 @@ def serving(folder, token=TOKEN, most_files=None):
         served.kill()
         served.client.close()
     assert "Traceback" not in served.log.read_text(), served.log.read_text()
+
+
+@contextmanager
+def on_a_thread(app, **options):
+    """Serves an ASGI application, and yields its port."""
+    config = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, **options)
+    server = uvicorn.Server(config)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread, port = (
+            threading.Thread(target=server.run, args=([listener],)),
+            listener.getsockname()[1],
+        )
+        thread.start()
+        try:
+            yield port
+        finally:
+            server.should_exit = True
+            thread.join()

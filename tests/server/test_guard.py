@@ -31,7 +31,9 @@ def test_every_endpoint_but_health_needs_the_token(client, stranger, header):
     assert {pair for pair in statuses if pair[1] != 401} == {("/healthz", 200)}
 
 
-@pytest.mark.parametrize("path", ["/", "/queue", "/people", "/people/1", "/tags"])
+@pytest.mark.parametrize(
+    "path", ["/", "/queue", "/backlog", "/find", "/people", "/people/1", "/tags"]
+)
 def test_pages_send_a_stranger_to_sign_in(stranger, path):
     reply = stranger.get(path)
     assert (reply.status_code, reply.headers["location"]) == (303, f"/sign-in?next={path}")

@@ -1,18 +1,16 @@
 """Clients that are slow or many, against the service's own process on loopback."""
 
 import socket
-import threading
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
 import httpx
 import pytest
-import uvicorn
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from tests.receivers import eventually
-from tests.server.process import TOKEN, serving
+from tests.server.process import TOKEN, on_a_thread, serving
 from whoknows.server import limits
 from whoknows.server.protocol import BoundedProtocol, Connections
 
@@ -41,17 +39,8 @@ def echoing(connections):
             return
         await Response(body)(scope, receive, send)
 
-    protocol = partial(BoundedProtocol, connections)
-    server = uvicorn.Server(uvicorn.Config(echo, http=protocol, lifespan="off", log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        address = listener.getsockname()
-        thread.start()
-        try:
-            yield partial(socket.create_connection, address, 30)
-        finally:
-            server.should_exit = True
-            thread.join()
+    with on_a_thread(echo, http=partial(BoundedProtocol, connections)) as port:
+        yield partial(socket.create_connection, ("127.0.0.1", port), 30)
 
 
 @pytest.mark.parametrize("sent", HALVES)

@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
+from whoknows.api.monitoring.dashboard import Dashboard
 from whoknows.api.operating.service import Service
 from whoknows.server import problems, webhooks
 from whoknows.server.access import Access
@@ -15,7 +16,10 @@ from whoknows.server.guard import Guard
 from whoknows.server.metrics import Metrics
 from whoknows.server.v1 import invitations, monitoring, people, posts, routing
 from whoknows.server.v1.fields import Problem
-from whoknows.server.web import links, pages, sign_in
+from whoknows.server.web import links, sign_in
+from whoknows.server.web.pages import find, overview, queue, tags
+from whoknows.server.web.pages import people as people_pages
+from whoknows.server.web.visit import Drafts
 
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     code: {"model": Problem, "description": "Refused; `detail` says why."}
@@ -36,9 +40,10 @@ def create_app(service: Service, token: str) -> FastAPI:
     access, metrics, queues = Access(token, service.workspace.database), Metrics(service), Queues()
     app.state.service, app.state.access = service, access
     app.state.metrics, app.state.queues = metrics, queues
+    app.state.dashboard, app.state.drafts = Dashboard(service), Drafts()
     for module in (routing, posts, people, invitations, monitoring):
         app.include_router(module.router, responses=_PROBLEMS)
-    for module in (webhooks, links, sign_in, pages):
+    for module in (webhooks, links, sign_in, overview, queue, find, people_pages, tags):
         app.include_router(module.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=str(files("whoknows.server.web") / "static")))
     # The last to be added is the first that a request meets.

@@ -15,6 +15,7 @@ from starlette.types import Scope
 from whoknows.errors import WhoknowsError
 from whoknows.progress import log
 from whoknows.server.web.rendering import render
+from whoknows.store.people.directory import UnknownPerson
 
 #: The failures that `explain` knows.
 EXPECTED = (
@@ -62,6 +63,8 @@ async def explain(request: Request, error: Exception) -> Response:
     match error:
         case HTTPException():
             return refusal(request.scope, error.status_code, error.detail, error.headers)
+        case UnknownPerson() if not is_for_programs(request.scope["path"]):
+            return refusal(request.scope, 404, str(error))
         case RequestValidationError():
             complaints = map(_complaint, error.errors()[:_MOST_COMPLAINTS])
             return refusal(request.scope, 422, "; ".join(complaints) + ".")

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 
+from whoknows.api.monitoring.dashboard import Overview
 from whoknows.api.operating.dispatching import summary
 from whoknows.server.context import Running
 
@@ -21,6 +22,12 @@ def status(service: Running) -> dict[str, object]:
     """What `whoknows status --json` prints, and any fault in the settings."""
     report = summary(service.workspace, service.settings, service.clock())
     return report | {"problem": service.problem}
+
+
+@router.get("/v1/overview")
+def overview(request: Request) -> Overview:
+    """The figures of the first page: how questions fare, the load, and the service's health."""
+    return request.app.state.dashboard.overview()
 
 
 @router.get("/metrics", responses={200: {"content": {"text/plain": {}}}})

@@ -1,6 +1,5 @@
 """Trading the token for a session cookie."""
 
-import re
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request
@@ -9,11 +8,9 @@ from fastapi.responses import RedirectResponse, Response
 from whoknows.server.access import SESSION_SECONDS
 from whoknows.server.guard import SIGN_IN, SIGN_OUT
 from whoknows.server.web.rendering import render
+from whoknows.server.web.visit import own_path
 
 router = APIRouter()
-
-#: A path on this host. Browsers read `//host` and `/\host` as another one.
-_OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
 
 
 @router.get(SIGN_IN)
@@ -45,7 +42,7 @@ def sign_out(request: Request) -> Response:
 
 
 def _enter(request: Request, path: str) -> Response:
-    response = RedirectResponse(path if _OWN_PATH.fullmatch(path) else "/", 303)
+    response = RedirectResponse(own_path(path), 303)
     access, origin = request.app.state.access, request.headers.get("origin", "")
     response.set_cookie(
         access.cookie,

@@ -1,0 +1,1 @@
+"""Whether the service is helping: the figures of the overview."""
