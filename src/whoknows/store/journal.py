@@ -97,10 +97,6 @@ class Journal:
         rows = self._database.execute(query, (json.dumps(list(questions)),))
         return [reply for row in rows if isinstance(reply := _record(*row), Reply)]
 
-    def answers_to(self, question_id: str) -> list[Any]:
-        """The live answers to a question."""
-        return [one for one in self.replies_to([question_id]) if kind_of(one) == "answer"]
-
     def discard(self, positions: Iterable[int]) -> None:
         """Drop records. One that has changed since has a new position, and so stays."""
         statement = f"DELETE FROM journal WHERE position IN {_LISTED}"

@@ -37,8 +37,6 @@ from whoknows.store.people.forgotten import Forgotten
 from whoknows.store.service.ledger import Ledger, wall_clock
 from whoknows.store.tombstones import Tombstones
 
-__all__ = ["DATABASE", "Version", "Workspace", "provisional"]
-
 _VERSION = f"""SELECT
     coalesce((SELECT cast(value AS INTEGER) FROM settings WHERE key = '{GENERATION}'), 0),
     ({POSITION})"""

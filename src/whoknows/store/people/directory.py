@@ -5,9 +5,6 @@ from collections.abc import Collection
 from typing import Literal, NamedTuple
 from weakref import WeakKeyDictionary
 
-import polars as pl
-
-from whoknows.data.history import History
 from whoknows.data.posts import Person, clean_id, name_key
 from whoknows.errors import WhoknowsError
 from whoknows.store.people.names import NameIndex
@@ -126,25 +123,12 @@ class Directory:
         """The id that each name stands for, or the name itself."""
         return {n: ids[0] if len(ids := self.match(n).ids) == 1 else n for n in names}
 
-    def by_handle(self) -> dict[str, str]:
-        """Everyone's id by their handle in lower case, leaving out handles that are shared."""
-        rows = self._everyone().select(pl.col("handle").str.to_lowercase(), "id").drop_nulls()
-        return dict(rows.unique("handle", keep="none").collect().iter_rows())
-
     def search(self, text: str, limit: int) -> list[Person]:
         """People with this id, or whose handle or name holds this text."""
         from whoknows.store.people.search import search_people
 
         rows = search_people(self._workspace, text).head(limit).drop("answers")
         return [Person(**row) for row in rows.iter_rows(named=True)]
-
-    def _everyone(self) -> pl.LazyFrame:
-        with self._workspace.database.transaction(write=False) as connection:
-            query = "SELECT id FROM journal WHERE kind = 'person'"
-            changed = [person for (person,) in connection.execute(query)]
-            live = History.from_records(self._workspace.get_many("person", changed).values())
-        imported = self._workspace.bulk().people.filter(~pl.col("id").is_in(changed))
-        return pl.concat([imported, live.people])
 
 
 def _only(name: object, match: Match) -> str:
