@@ -68,3 +68,8 @@ def test_a_column_is_read_as_its_cells_are():
         (markup.mention_lists, markup.mentioned_names),
     ]:
         assert whole(pl.Series(cells)).to_list() == list(map(single, cells))
+
+
+def test_a_fence_that_is_not_one_is_kept_whatever_its_length():
+    reply = "```" + " " * 500_000 + "`"
+    assert markup.own_text(reply) == reply

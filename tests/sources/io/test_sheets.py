@@ -1,3 +1,5 @@
+import zipfile
+
 import pytest
 import xlsxwriter
 
@@ -40,3 +42,21 @@ def test_one_long_text_in_many_cells_is_refused(tmp_path):
     path = workbook(tmp_path / "t.xlsx", Posts=[["x" * 32_000] * 50] * 60)
     with pytest.raises(WhoknowsError, match="expands to more than"):
         read_tables(path)
+
+
+def test_opendocument_may_repeat_blank_rows_without_end_but_not_filled_ones(tmp_path):
+    def read(times):
+        cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+        row = '<table:table-row table:number-rows-repeated="{}">{}</table:table-row>'
+        blank = '<table:table-cell table:number-columns-repeated="1000"/>'
+        rows = [(1, cell.format("id") + blank), (times, cell.format("a")), (40_000, blank)]
+        with zipfile.ZipFile(tmp_path / "t.ods", "w") as book:
+            book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+            book.writestr("META-INF/manifest.xml", "<manifest/>")
+            table = "".join(row.format(*one) for one in rows)
+            book.writestr("content.xml", f'<table:table table:name="a">{table}</table:table>')
+        return read_tables(tmp_path / "t.ods")[""]
+
+    assert read(2)["id"].to_list() == ["a", "a"]
+    with pytest.raises(WhoknowsError, match="expands to more than"):
+        read(1_000_000)

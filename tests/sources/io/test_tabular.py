@@ -96,10 +96,9 @@ def test_expansion_is_limited(tmp_path, monkeypatch):
         read_table(tmp_path / "t.csv.bz2")
 
 
-@pytest.mark.parametrize("nested", [False, True])
-def test_one_long_text_in_many_rows_is_refused(nested, tmp_path):
-    body = pl.Series("body", ["x" * 500_000]).new_from_index(0, 400)
-    table = body.to_frame().select(pl.struct("body")) if nested else body.to_frame()
+@pytest.mark.parametrize("form", [pl.first(), pl.struct("body"), pl.first().cast(pl.Categorical)])
+def test_one_long_text_in_many_rows_is_refused(form, tmp_path):
+    table = pl.DataFrame({"body": ["x" * 500_000]}).select(form)[[0] * 400]
     table.write_parquet(tmp_path / "t.parquet", statistics=False)
     with pytest.raises(WhoknowsError, match="expands to more than"):
         read_table(tmp_path / "t.parquet")

@@ -70,13 +70,13 @@ def import_(
     if not result.answers:
         notice("The workspace has no answers yet, so there is nobody to route to.")
     if as_json:
-        print_json(
-            {"questions": result.questions, "answers": result.answers, "skipped": result.skipped}
-        )
+        held = {"questions": result.questions, "answers": result.answers}
+        removed = {"removed": result.removed} if result.removed else {}
+        print_json(held | {"skipped": result.skipped} | removed)
         return
     lead = "The workspace now holds" if result.changed else "Nothing is new. The workspace holds"
-    held = _counted(result.questions, "question"), _counted(result.answers, "answer")
-    print(f"{lead} {' and '.join(held)}.")
+    counts = _counted(result.questions, "question"), _counted(result.answers, "answer")
+    print(f"{lead} {' and '.join(counts)}.")
     if result.skipped:
         print(f"Skipped: {_listed(result.skipped)}.")
 

@@ -26,8 +26,8 @@ _QUOTED_LINES = r"(?m)^ {0,3}>.*\n?"
 # Text with none of these can quote in no other way, and Polars alone takes its quotes out.
 _OTHER_QUOTES = r"```|~~~|wrote:|\[said\]|(?i:[\[{]/?quote|original message|sent:)"
 _QUOTE_TAG = re.compile(r"(\[quote(?:[= ][^\]\n]{0,200})?\]|\[/quote\]|\{quote\})", re.I)
-_FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*([^`]*)$")
-_ATTRIBUTION = re.compile(r"^On [^\n]{0,200}\d[^\n]{0,200}?\n?[^\n]{0,100}wrote:\s*$\s*", re.M)
+_FENCE = re.compile(r"\s*(`{3,}+|~{3,}+)([^`]*+)$")
+_ATTRIBUTION = re.compile(r"^On (?=.{0,40}\d).{0,200}(?:\n.{0,100})?wrote:[ \r]*$\s*", re.M)
 _EARLIER_MAIL = re.compile(r"^(?:-{2,9} ?Original Message ?-{2}|\*?From:.*\n\*?Sent:)", re.M | re.I)
 _ZULIP_ATTRIBUTION = re.compile(r"@_\*\*[^*\n]{1,200}\*\* \[said\]\(\S+\):\s*$")
 
@@ -159,7 +159,7 @@ def _own_lines(text: str) -> Iterator[str]:
         if fence:
             if not in_quote:
                 yield line
-            if marker and marker[1].startswith(fence) and not marker[2]:
+            if marker and marker[1].startswith(fence) and not marker[2].strip():
                 fence = ""
         elif marker:
             fence, in_quote = marker[1], marker[2].strip() == "quote"

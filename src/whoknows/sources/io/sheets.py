@@ -1,6 +1,7 @@
 """A workbook's sheets as tables of text."""
 
 import io
+import re
 import zipfile
 from collections.abc import Iterator
 
@@ -12,6 +13,7 @@ from whoknows.sources.io.csv_tables import HEADER_ROWS, column_names, find_heade
 
 #: A sheet is loaded as one rectangle. Past this many cells, a tenth of it must be filled.
 FEW_CELLS = 5_000_000
+_CELL_BYTES = 32
 
 
 def sheet_tables(content: bytes, name: object) -> Iterator[tuple[str, pl.DataFrame]]:
@@ -58,7 +60,25 @@ def _check_size(book: zipfile.ZipFile, packed: int, name: object) -> None:
         used = _matches(xml, r"""\bt=["']s["'][^>]*>\s*<(\w+:)?v>\d{1,9}""")
         numbers = used.str.extract(r"(\d+)$").cast(pl.UInt32)
         text_bytes += int(lengths.gather(numbers.filter(numbers < len(lengths))).cast(int).sum())
+    if "content.xml" in parts:
+        text_bytes += _repeated_bytes(parts["content.xml"][0])
     streams.check_expansion(name, packed, text_bytes)
+
+
+def _repeated_bytes(xml: str) -> int:
+    """About how large an OpenDocument file is with its repeated rows and cells written out."""
+    size = 0
+    for sheet in xml.split("<table:table ")[1:]:
+        height = width = 0
+        for row in sheet.split("<table:table-row")[1:]:
+            rows = sum(map(int, re.findall(r'rows-repeated="(\d{1,18})', row))) or 1
+            height += rows
+            # Blank rows and cells after the last filled one are not loaded.
+            if filled := row.rpartition("value-type")[0]:
+                repeats = sum(map(int, re.findall(r'columns-repeated="(\d{1,18})', filled)))
+                width = max(width, repeats + filled.count("<table:table-cell"))
+                size = max(size + rows * max(repeats, 1) * len(row), height * width * _CELL_BYTES)
+    return size
 
 
 def _matches(xml: pl.Series, pattern: str) -> pl.Series:

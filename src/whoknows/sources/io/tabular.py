@@ -130,9 +130,11 @@ def _text_bytes(cells: pl.Series) -> int:
         return sum(map(_text_bytes, cells.struct.unnest()))
     if cells.dtype in (pl.List, pl.Array):
         return _text_bytes(cells.explode())
-    if cells.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Binary):
-        sizes = (cells if cells.dtype == pl.Binary else cells.cast(str).cast(pl.Binary)).bin.size()
-        return int(sizes.cast(pl.Int64).sum())
+    if cells.dtype in (pl.Categorical, pl.Enum):
+        distinct, counts = cells.value_counts(name=f"{cells.name} count").get_columns()
+        return int((distinct.cast(pl.String).str.len_bytes().cast(pl.Int64) * counts).sum())
+    if cells.dtype in (pl.String, pl.Binary):
+        return int(cells.cast(pl.Binary).bin.size().cast(pl.Int64).sum())
     return 0
 
 

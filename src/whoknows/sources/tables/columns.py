@@ -83,7 +83,7 @@ def refuse(cells: pl.Series, bad: pl.Series, problem: str) -> None:
     if bad.any():
         row = bad.arg_true()[0]
         value = cells.slice(row, 1)
-        shown = value[0] if cells.dtype.is_nested() else value.cast(pl.String)[0]
+        shown = value.to_list()[0] if cells.dtype.is_nested() else value.cast(pl.String)[0]
         raise CellError(row, f"{str(shown)[:60]!r} in the column {cells.name} {problem}.")
 
 
