@@ -30,7 +30,7 @@ def test_people_are_found_by_id_or_handle_and_bad_cells_are_counted(forum):
         "5;;gone@example.org;\n"
         "1;;x@example.org;\n",
     )
-    assert forum.desk.contacts.of("12345") == {
+    assert forum.context.contacts.of("12345") == {
         "1": {"email": "ada@example.org", "slack": "U012AB"},
         "2": {"email": "bob@example.org"},
     }
@@ -40,7 +40,7 @@ def test_people_are_found_by_id_or_handle_and_bad_cells_are_counted(forum):
 def test_only_the_word_remove_takes_an_address_away(forum):
     load(forum, "id,email,slack\n1,a@example.org,U01AB\n2,b@example.org,U02AB\n")
     load(forum, "id,email\n1,Remove\n2,\n")
-    assert forum.desk.contacts.of("12") == {
+    assert forum.context.contacts.of("12") == {
         "1": {"slack": "U01AB"},
         "2": {"email": "b@example.org", "slack": "U02AB"},
     }

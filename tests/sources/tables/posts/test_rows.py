@@ -84,3 +84,18 @@ def test_a_table_that_does_not_say_leaves_a_restriction(said, files):
         "1": ("b", "staff"),
         "2": ("c", "public"),
     }
+
+
+def test_a_post_is_not_closed_or_deleted_before_it_was_written(files):
+    rows = "1,D2,a,2000-01-01,1980-01-01\n2,D2,b,2024-03-02,\n3,D2,c,,D3\n"
+    files.load(files.write("q.csv", f"id,created_at,title,closed_at,deleted_at\n{rows}"))
+    assert files.stored("questions", "closed") == {"1": False, "2": True}
+
+
+@pytest.mark.parametrize("title", [("", ""), (",title", ",Moss")])
+def test_answers_may_have_the_same_ids_as_questions(title, files):
+    files.write("a.csv", "id,author,created_at,title\n1,5,D1,Moss\n")
+    rows = "".join(f"{n},1,7,D2{title[1]}\n" for n in (1, 2))
+    files.write("b.csv", f"id,question_id,author,created_at{title[0]}\n{rows}")
+    files.load()
+    assert files.stored("answers", "question_id") == {"1": "1", "2": "1"}

@@ -228,7 +228,8 @@ def _content(file: str, role: str, found: dict[str, str]) -> str:
     found.pop("post_number", None)
     if "kind" in found:
         return "posts"
-    named = re.search("answer|repl(y|ies)|comment", file + found.get("id", "").lower())
+    words = "answer|repl(y|ies)|response" + "|comment" * ("question_id" not in found)
+    named = re.search(words, file + found.get("id", "").lower())
     if role or (named and not of_questions):
         return role or "answers"
     return "posts" if "question_id" in found else "questions"

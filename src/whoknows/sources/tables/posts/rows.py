@@ -28,6 +28,7 @@ _KINDS = {
 _DISCOURSE_KINDS = {"1": "message", "2": "message", "4": "whisper"}
 # Stack Exchange adds these two made-up posts to its dumps.
 _FABRICATED = ["1000000001", "1000000010"]
+_DAY = timedelta(days=1)
 _ACCEPT, _VOTE_VALUES = "1", {"2": 1, "3": -1}
 # What sites put in place of an author who has gone.
 _NOBODY = (
@@ -89,11 +90,25 @@ def clean_authors(column: pl.Series) -> pl.Series:
 
 def _is_set(column: pl.Series) -> pl.Series:
     """True for a true flag, or for a date such as `ClosedDate`."""
+    if column.dtype.is_temporal():
+        return has_time(column)
     with suppress(cells.CellError):
         return cells.clean_flags(column).fill_null(False)
-    if column.dtype.is_temporal() or cells.name_key(column.name).endswith(("date", "at")):
+    if cells.name_key(column.name).endswith(("date", "at")):
         return has_time(column)
     return clean_times(column).is_not_null()
+
+
+def _since(column: pl.Series, created: pl.Series) -> pl.Series:
+    """Times without those over a day before their post, which can only stand for "never"."""
+    if column.dtype == pl.Boolean:
+        return column
+    with suppress(cells.CellError):
+        times = clean_times(column)
+        dated = times.is_not_null().arg_true()
+        early = times.gather(dated) < clean_times(created.gather(dated)) - _DAY
+        return times.scatter(dated.filter(early), None)
+    return column
 
 
 def _visibility(column: pl.Series) -> pl.Series:
@@ -168,6 +183,8 @@ def _posts(columns: dict[str, pl.Series], content: str) -> Batch:
         columns = columns | {name: markup.unescaped(columns[name]) for name in escaped}
     if content == "posts" and "kind" not in columns:
         columns = columns | {"question_id": _parents(columns, batch)}
+    ended = columns.keys() & {"closed", "deleted"}
+    columns = columns | {name: _since(columns[name], columns["created_at"]) for name in ended}
     kinds = _kinds(columns, content)
     reasons = _reasons_to_skip(columns, kinds)
     if reasons.count():
@@ -178,7 +195,7 @@ def _posts(columns: dict[str, pl.Series], content: str) -> Batch:
     with suppress(cells.CellError):  # It only tells which of two exports is the newer.
         if "active_at" in columns:
             times = clean_times(columns["active_at"])
-            latest = times.filter(times <= datetime.now(UTC) + timedelta(days=1)).max()
+            latest = times.filter(times <= datetime.now(UTC) + _DAY).max()
             batch.found.as_of = latest if isinstance(latest, datetime) else None
 
     for kind, fields in KEPT.items():
@@ -191,11 +208,11 @@ def _posts(columns: dict[str, pl.Series], content: str) -> Batch:
 def _parents(columns: dict[str, pl.Series], batch: Batch) -> pl.Series:
     """The ids of the rows' questions. On a question, tables also write 0, -1 or its own id."""
     ids, parents = cells.clean_ids(columns["id"]), cells.clean_ids(columns["question_id"])
-    none = (parents == ids) | (parents.is_in([ZERO, "-1"]) & (ZERO not in ids))
-    if not none.any():
-        return parents
+    none = parents.is_in([ZERO, "-1"]) & (ZERO not in ids)
     if "title" in columns:
-        none &= cells.clean_text(columns["title"]).is_not_null()
+        titled = cells.clean_text(columns["title"]).is_not_null()
+        # Where every row has a title, an answer may share its id with its question by chance.
+        none = titled & (none | ((parents == ids) & (not titled.all())))
     elif not parents.filter(~none).is_in(ids.filter(none).implode()).any():
         return parents
     batch.zero_for_none = ZERO in parents.filter(none) and ZERO not in ids
