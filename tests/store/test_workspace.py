@@ -97,13 +97,14 @@ def test_a_folder_made_beforehand_becomes_private(tmp_path):
     assert modes == [0o700, 0o600]
 
 
-def test_after_a_clean_exit_the_database_file_holds_everything(tmp_path):
+@pytest.mark.parametrize("ending", ["pass", "del workspace"])
+def test_after_a_clean_exit_the_database_file_holds_everything(tmp_path, ending):
     script = (
         "import gc, sys\n"
         "from whoknows.store.workspace import Question, Workspace\n"
         "workspace = Workspace(sys.argv[1], create=True)\n"
-        "workspace.itself = workspace\n"
         "workspace.put([Question(id=1, created_at='2024-03-01')])\n"
+        f"{ending}\n"
         "gc.freeze()"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)

@@ -13,7 +13,15 @@ from weakref import WeakSet
 _BUSY_SECONDS = 60
 #: A checkpoint holds up writers while it waits for readers.
 _CHECKPOINT_SECONDS = 2
-_OPEN: WeakSet["Database"] = WeakSet()
+
+
+class _Connection(sqlite3.Connection):
+    """A connection that can be referred to weakly."""
+
+    path: Path
+
+
+_OPEN: WeakSet[_Connection] = WeakSet()
 
 
 class Database:
@@ -25,13 +33,16 @@ class Database:
         #: How many transactions had their changes undone, for caches that may have read those.
         self.rollbacks = 0
         self.define("CREATE TABLE IF NOT EXISTS settings (key TEXT PRIMARY KEY, value TEXT)")
-        _OPEN.add(self)
 
     @property
     def connection(self) -> sqlite3.Connection:
         """This thread's connection. Outside `transaction`, each statement commits by itself."""
         if not hasattr(self._local, "connection"):
-            connection = sqlite3.connect(self.path, timeout=_BUSY_SECONDS, isolation_level=None)
+            connection = sqlite3.connect(
+                self.path, timeout=_BUSY_SECONDS, isolation_level=None, factory=_Connection
+            )
+            connection.path = self.path
+            _OPEN.add(connection)
             connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"
             )
@@ -94,7 +105,7 @@ class Database:
             return False
         self.close()
         # SQLite removes its log with the last connection, so one that remains is in use.
-        if self.path.with_name(f"{self.path.name}-wal").exists():
+        if _log_of(self.path).exists():
             return False
         self.path.unlink()
         return True
@@ -117,9 +128,17 @@ class Database:
 
 @atexit.register
 def _close_all() -> None:
-    # Python does not close connections that are still in use when it exits, and all that was
-    # stored would then be in the log alone.
-    for database in list(_OPEN):
+    # Python does not close connections when it exits, and all that was stored could then be in
+    # the log alone. Another thread's cannot be closed from here, hence a last checkpoint.
+    connections = list(_OPEN)
+    for connection in connections:
         with suppress(sqlite3.Error):
-            if database.path.exists():
-                database.close()
+            connection.close()
+    for path in {connection.path for connection in connections}:
+        if _log_of(path).exists() and path.exists():
+            with suppress(sqlite3.Error):
+                Database(path).close()
+
+
+def _log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}-wal")

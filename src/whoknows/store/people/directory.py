@@ -119,17 +119,6 @@ class Directory:
             key: one if isinstance(one, Person) else Person(id=key) for key, one in found.items()
         }
 
-    def resolve(self, names: Collection[str]) -> dict[str, str]:
-        """The id that each name stands for, or the name itself."""
-        return {n: ids[0] if len(ids := self.match(n).ids) == 1 else n for n in names}
-
-    def search(self, text: str, limit: int) -> list[Person]:
-        """People with this id, or whose handle or name holds this text."""
-        from whoknows.store.people.search import search_people
-
-        rows = search_people(self._workspace, text).head(limit).drop("answers")
-        return [Person(**row) for row in rows.iter_rows(named=True)]
-
 
 def _only(name: object, match: Match) -> str:
     if len(match.ids) > 1:

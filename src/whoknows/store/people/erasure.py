@@ -14,11 +14,6 @@ from whoknows.store.service.preferences import Preferences
 from whoknows.store.workspace import Workspace
 
 
-def is_known(workspace: Workspace, person: str) -> bool:
-    """Whether anything in the workspace bears this id."""
-    return Directory(workspace).match(person).by is not None
-
-
 def erase(workspace: Workspace, person: str) -> None:
     """Remove a person for good, in one commit or not at all. It is safe to repeat.
 
