@@ -12,7 +12,7 @@ def test_each_step_leads_to_the_next_until_none_is_left():
 
     assert next_step() == "Let new questions in"
     status["questions"] = {"waiting": 1}
-    assert next_step() == "Judge the dry run"
+    assert next_step() == "Let a dry run decide"
     decided = ENOUGH_TO_JUDGE
     assert next_step() == "Choose a channel"
     settings["delivery"] = {"channels": ["email"]}

@@ -97,7 +97,7 @@ class TestAnEmptyWorkspace:
             ("/backlog", "The backlog is clear"),
             ("/find?title=Why", "Nobody who could be asked"),
             ("/people", "Nobody was found"),
-            ("/people?words=why", "Nobody has answered on why"),
+            ("/people?words=why", "Nobody was found who knows about why"),
             ("/tags", "No recent question"),
         ],
     )

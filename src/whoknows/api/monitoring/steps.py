@@ -33,7 +33,7 @@ def steps(settings: Settings, status: Mapping[str, Any], decided: int) -> list[S
             "`POST /v1/posts`. Imported history teaches the router, but leads to no invitations.",
         ),
         Step(
-            "Judge the dry run",
+            "Let a dry run decide",
             sending or decided >= ENOUGH_TO_JUDGE,
             "Let it run for some days, and read in the queue whom it would have asked. "
             "`whoknows simulate` shows the same for past months.",

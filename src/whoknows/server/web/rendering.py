@@ -6,7 +6,6 @@ from urllib.parse import quote
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from whoknows.dispatch.outcomes.summary import counted
 from whoknows.platforms.channels.wording import safe_url
 
 
@@ -61,7 +60,6 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters.update(
     anchor=anchor,
     between=_between,
-    counted=counted,
     day=_day,
     duration=_duration,
     many=_many,
