@@ -104,11 +104,9 @@ def test_each_number_of_invitations_has_its_own_best_rival(report, workspace):
     rivals = evaluate(models, workspace=workspace.path).tail(3)
     page = report(None, "--models", models)
     for k, word in ((3, "three"), (5, "five")):
-        best = rivals.sort(f"p@{k}").row(-1, named=True)
-        assert (
-            f"With {word}, the best alternative is {best['model']}, at {best[f'p@{k}']:.0%}"
-            in page.text
-        )
+        best = rivals[f"p@{k}"].max()
+        said = re.search(f"With {word}, the best alternative is (\\S+), at {best:.0%}", page.text)
+        assert rivals.row(by_predicate=pl.col("model") == said[1], named=True)[f"p@{k}"] == best
 
 
 def test_a_team_of_three_has_no_busiest_five(report, history):
