@@ -23,6 +23,8 @@ from tests.standins.server import StandIn
 from whoknows.store.workspace import Workspace
 
 FAULTS = {"drop": 41, "cut": 97, "error": 211, "throttle": 997}
+#: Saved topics lack the first two, and a sync knows only the handles that it has met so far.
+UNLIKE = ("url", "visibility", "mentions")
 
 
 class SavedForum(StandIn):
@@ -86,9 +88,11 @@ def main(data):
             run("connect", forum.url, "-w", synced)
         run("sync", "-w", synced)
         ours, theirs = (Workspace(path).history().tables() for path in (synced, imported))
-        print("\n| Table | Rows | Same, but for addresses |\n|---|--:|---|")
+        print("\n| Table | Rows | Same |\n|---|--:|---|")
         for table in ("questions", "answers", "people"):
-            a, b = (t[table].drop("url", strict=False).sort("id").collect() for t in (ours, theirs))
+            a, b = (
+                t[table].drop(UNLIKE, strict=False).sort("id").collect() for t in (ours, theirs)
+            )
             print(f"| {table} | {len(a):,} | {a.equals(b)} |")
     faults = ", ".join(f"{forum.faults[name]} {name}" for name in FAULTS)
     print(f"\nFaults: {faults}. Requests during a throttle: {len(forum.early)}.")

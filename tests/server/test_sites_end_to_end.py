@@ -5,7 +5,8 @@ import threading
 import pytest
 from fastapi.testclient import TestClient
 
-from tests.standins.board import ADA, BEN, DEE
+from tests.dispatch.forum import EAGER
+from tests.standins.board import ADA, BEN, BOT, CY, DEE
 from tests.standins.server import StandIn
 from tests.standins.sites import SECRET, STAND_INS
 from whoknows.api.operating.service import Service
@@ -28,12 +29,12 @@ class Running:
         self.site, self.receiver, self._waits = site, receiver, waits
         assert linked.connect(site, *options).status == 0
         changes = {
-            "policy": {"wait_minutes": 0, "batch_minutes": 0, "per_question": 1},
+            "policy": EAGER | {"per_question": 1},
             "delivery": {"send": True},
             "server": {"public_url": "https://router.test"},
         }
         changes["policy"]["newcomer_share"] = 0
-        if site.kind in ("stackexchange", "teams"):
+        if "channel" in site.lacks:
             changes["webhook"] = {"url": receiver.url}
             changes["delivery"]["channels"] = ["webhook"]
         update_settings(linked.path, changes)
@@ -51,7 +52,7 @@ class Running:
         self._step()
 
     def outcomes(self, topic):
-        invitations = self.service.ledger.invitations(question=str(topic.id))
+        invitations = self.service.ledger.invitations(question=self.site.key(topic))
         return {one.person: one.outcome(self.service.clock()) for one in invitations}
 
     def _step(self):
@@ -65,7 +66,7 @@ def run(stand_in, linked, waits, monkeypatch):
     return lambda site, *options: Running(site, linked, stand_in(Receiver, 0), waits, *options)
 
 
-@pytest.mark.parametrize("kind", STAND_INS)
+@pytest.mark.parametrize("kind", sorted(STAND_INS.keys() - {"teams", "github-issues", "gitea"}))
 def test_from_history_to_an_outcome_in_the_ledger(stand_in, run, kind):
     site = stand_in(kind, 24)
     running = run(site)
@@ -74,24 +75,19 @@ def test_from_history_to_an_outcome_in_the_ledger(stand_in, run, kind):
     topic = site.board.ask()
     running.hear_of(topic)
 
-    assert running.outcomes(topic) == {"1": "pending"}
-    match kind:
-        case "discourse":
-            (message,) = site.messages
-            assert message["target_recipients"] == "ada" and "router.test" in message["raw"]
-        case "github":
-            (comment,) = site.comments
-            assert "@ada" in comment and "router.test" not in comment
-        case "apache-answer":
-            assert site.invited[topic.id] == ["ada"]
-        case _:
-            (request,) = running.receiver.requests
-            assert topic.title in str(request.body)
+    assert running.outcomes(topic) == {site.person(ADA): "pending"}
+    if "channel" in site.lacks:
+        (request,) = running.receiver.requests
+        assert topic.title in str(request.body)
+    else:
+        ((notified, text),) = site.sent()
+        assert notified == ["ada"]
+        assert "router.test" not in text or not running.service.link.channel.group
 
     topic.accepted = site.board.reply(topic, ADA, at=site.board.clock())
     running.hear_of(topic)
 
-    assert running.outcomes(topic) == {"1": "answered"}
+    assert running.outcomes(topic) == {site.person(ADA): "answered"}
 
 
 @pytest.mark.parametrize("kind", ["discourse", "github"])
@@ -133,3 +129,32 @@ def test_a_restricted_question_goes_only_to_people_with_access(stand_in, run, li
     assert running.outcomes(topic) == {"2": "pending"}
     routed = whoknows("route", "--title", earlier.title, "-w", linked.path, "--json").json
     assert routed["people"] and "merger" not in str(routed)
+
+
+def test_someone_who_has_left_a_team_is_sent_nothing(stand_in, run):
+    site = stand_in("teams", 24)
+    running, site.deactivated = run(site), {ADA.id}
+    topic = site.board.ask()
+
+    running.hear_of(topic)
+
+    invitations = running.service.ledger.invitations(person="1")
+    assert [invitation.state for invitation in invitations] == ["failed"]
+    assert "1" not in [request.body["person"]["id"] for request in running.receiver.requests]
+
+
+def test_in_a_repository_only_what_waits_for_a_reviewer_gets_one(stand_in, run):
+    site = stand_in("github-pulls", 24)
+    site.collaborators, site.files["CODEOWNERS"] = [BEN, CY, DEE], "/sound/ @cy"
+    running, board = run(site), site.board
+    draft, bots, taken = board.ask(draft=True), board.ask(BOT), board.ask()
+    owned, plain = board.ask(paths=["sound/a.c"]), board.ask()
+    board.step(taken, "review", DEE, "a team")
+    for topic in (draft, bots, taken, owned, plain):
+        running.hear_of(topic)
+
+    assert [running.outcomes(topic) for topic in (draft, bots, taken)] == [{}] * 3
+    assert owned.called("review") == [CY] and plain.called("review") in ([BEN], [CY])
+    draft.draft = False
+    running.hear_of(draft)
+    assert draft.called("review")

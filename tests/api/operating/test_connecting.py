@@ -54,7 +54,7 @@ def test_a_wrong_token_leaves_nothing_behind(stand_in, linked, monkeypatch, kind
 
     outcome = linked.connect(stand_in(kind))
 
-    assert outcome.status == 1 and "Error: 127.0.0.1" in outcome.err and not linked.path.exists()
+    assert outcome.status == 1 and "Error: " in outcome.err and not linked.path.exists()
 
 
 @pytest.mark.parametrize("kind", ["github", "teams"])

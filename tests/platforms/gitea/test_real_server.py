@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 import pytest
 
+from tests.dispatch.forum import EAGER
 from tests.platforms.gitea.server import REPOSITORY, real_gitea
 from tests.platforms.test_contract import HOSTILE
 from tests.receivers import eventually
@@ -82,7 +83,7 @@ def test_the_history_is_read_whole(gitea, linked):
 
 
 def test_a_webhook_gets_the_right_review_requested_once_across_a_kill(gitea, linked):
-    policy = {"wait_minutes": 0, "batch_minutes": 0, "per_question": 1, "newcomer_share": 0}
+    policy = EAGER | {"per_question": 1, "newcomer_share": 0}
     changes = {"policy": policy, "delivery": {"send": True}, "site": {"poll_minutes": 24 * 60}}
     update_settings(linked.path, changes)
     database = linked.workspace.database
