@@ -9,6 +9,7 @@ from tests.dispatch.forum import EAGER
 from tests.standins.board import ADA, BEN, BOT, CY, DEE
 from tests.standins.server import StandIn
 from tests.standins.sites import SECRET, STAND_INS
+from tests.standins.slack import APP_TOKEN
 from whoknows.api.operating.service import Service
 from whoknows.dispatch.settings.file import update_settings
 from whoknows.server.app import create_app
@@ -63,6 +64,7 @@ class Running:
 @pytest.fixture
 def run(stand_in, linked, waits, monkeypatch):
     monkeypatch.setenv("WHOKNOWS_WEBHOOK_SECRET", "a secret of the receiver, long enough to use")
+    monkeypatch.setenv("WHOKNOWS_SLACK_APP_TOKEN", APP_TOKEN)
     return lambda site, *options: Running(site, linked, stand_in(Receiver, 0), waits, *options)
 
 
@@ -136,11 +138,12 @@ def test_someone_who_has_left_a_team_is_sent_nothing(stand_in, run):
     running, site.deactivated = run(site), {ADA.id}
     topic = site.board.ask()
 
-    running.hear_of(topic)
+    for _ in range(3):
+        running.hear_of(topic)
 
-    invitations = running.service.ledger.invitations(person="1")
-    assert [invitation.state for invitation in invitations] == ["failed"]
-    assert "1" not in [request.body["person"]["id"] for request in running.receiver.requests]
+    assert [one.state for one in running.service.ledger.invitations(person="1")] == ["cancelled"]
+    (request,) = running.receiver.requests
+    assert request.body["person"]["id"] != "1"
 
 
 def test_in_a_repository_only_what_waits_for_a_reviewer_gets_one(stand_in, run):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from whoknows.data.history import History
 from whoknows.data.limits import MAX_BODY_LENGTH, MAX_PEOPLE_NAMED
@@ -137,7 +137,7 @@ def _posts(thread: Thread, skipped: Counter[str], bots: Collection[str]) -> Post
         elif reply.comment:
             comments.append(_message(Comment, reply, key))
         else:
-            answers.append(replace(_message(Answer, reply, key), score=reply.score))
+            answers.append(_message(Answer, reply, key, score=reply.score))
             if reply.accepted and question.accepted_id is None:
                 marked = question.accepted_at and max(question.accepted_at, reply.created_at)
                 question = replace(question, accepted_id=reply.id, accepted_at=marked)
@@ -148,7 +148,7 @@ def _posts(thread: Thread, skipped: Counter[str], bots: Collection[str]) -> Post
     return Posts(question, answers, comments, people)
 
 
-def _message(kind: type[_Message], reply: Reply, question: str) -> _Message:
+def _message(kind: type[_Message], reply: Reply, question: str, **more: Any) -> _Message:
     return kind(
         id=reply.id,
         question_id=question,
@@ -156,6 +156,7 @@ def _message(kind: type[_Message], reply: Reply, question: str) -> _Message:
         created_at=reply.created_at,
         body=_cut(reply.text),
         mentions=reply.mentions,
+        **more,
     )
 
 

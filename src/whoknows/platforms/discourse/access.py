@@ -97,7 +97,10 @@ class Access:
                 break
             listed |= found
         # These pages may hold only the first few subcategories of each.
-        return listed, False
+        cut = any(
+            (one.subcategory_count or 0) > len(one.subcategory_list) for one in listed.values()
+        )
+        return listed, not cut
 
     def describes_category(self, topic: int, category: int | None) -> bool:
         """Whether a topic is the one that describes its category."""

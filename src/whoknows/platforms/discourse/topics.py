@@ -149,6 +149,7 @@ class ListedCategory(Payload):
     topic_count: int | None = None
     topic_url: str | None = None  #: of the topic that describes it, which is not counted
     custom_fields: dict[str, Any] | None = None
+    subcategory_count: int | None = None
     subcategory_list: list["ListedCategory"] = Field(default_factory=list)
 
 
