@@ -1,7 +1,6 @@
 """The one HTTP client for sites: it retries, obeys rate limits and keeps tokens on their host."""
 
 import json
-import logging
 import math
 import ssl
 import threading
@@ -329,16 +328,3 @@ def _duration(seconds: float) -> str:
     if seconds < 120:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.0f} hours"
-
-
-def _hide_key(record: logging.LogRecord) -> bool:
-    """HTTPX logs each address, and Stack Exchange takes its key in the address."""
-    if isinstance(record.args, tuple):
-        record.args = tuple(
-            part.copy_remove_param("key") if isinstance(part, httpx.URL) else part
-            for part in record.args
-        )
-    return True
-
-
-logging.getLogger("httpx").addFilter(_hide_key)

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from whoknows.platforms.base import Entry, Page
-from whoknows.platforms.client import Client, SiteError
+from whoknows.platforms.client import HIDDEN, Client, SiteError
 from whoknows.platforms.discourse.access import Access
 from whoknows.platforms.discourse.topics import LoosePost, Tag
 from whoknows.platforms.payloads import Payload, Time, field_at, parse, parse_list
+from whoknows.progress import notice
 
 LATEST, POSTS = "/latest.json", "/posts.json"
 #: A page of the feed covers at least this many ids, even if it shows none of their posts.
@@ -95,7 +96,8 @@ class Lists:
                 place.path, {"page": place.number} | size | order, anonymous=anonymous
             )
         except SiteError as error:
-            if error.status != 400 or not place.number:
+            past_the_limit = error.status == 400 and place.number > 0
+            if not (past_the_limit or (order and error.status in HIDDEN)):
                 raise
             return _TopicList(topics=[])
         return parse(_TopicList, field_at(reply, "topic_list"), "the forum's list of topics")
@@ -103,6 +105,8 @@ class Lists:
     def _posts(self, before: int, since: datetime | None, anonymous: bool) -> Page:
         reply = self._forum.find(POSTS, {"before": before} if before else None, anonymous=anonymous)
         if reply is None:
+            if since is None:
+                notice("The forum refuses /posts.json, so topics with muted tags cannot be found.")
             first = next(iter(self._by_category()), None)
             return Page([], None, _Place(first) if first else self._after(POSTS))
         posts = parse_list(LoosePost, field_at(reply, "latest_posts"), "the forum's latest posts")

@@ -1,5 +1,6 @@
 """A Stack Exchange site, a Team or an Enterprise instance, through API 2.3."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,8 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit
+
+import httpx
 
 from whoknows.errors import WhoknowsError
 from whoknows.platforms.base import Entry, Page, Site
@@ -208,3 +211,16 @@ class Team(StackExchange):
         wanted = {"base": "default", "include": "user.is_deactivated"}
         made = field_at(self.client.find("/filters/create", wanted, patient=False), "items")
         return {"filter": field_at(made[0], "filter")} if made else {}
+
+
+def _hide_key(record: logging.LogRecord) -> bool:
+    """HTTPX logs each address, and this API takes its key in the address."""
+    if isinstance(record.args, tuple):
+        record.args = tuple(
+            part.copy_remove_param("key") if isinstance(part, httpx.URL) else part
+            for part in record.args
+        )
+    return True
+
+
+logging.getLogger("httpx").addFilter(_hide_key)
