@@ -28,9 +28,11 @@ _KEY = "dispatch.calibration"
 _PRECISION, _BIAS_PRECISION = 30.0, 5.0
 #: A thread's weight halves with each so many threads that came after it.
 _HALF_LIFE_THREADS = 600
-#: The threshold keeps this share of the help to be expected of each thread's two best people.
-_COVERAGE = 0.75
-_LOWEST_THRESHOLD, _HIGHEST_THRESHOLD = 0.03, 0.2
+#: The weight of a later look at a thread, which mostly repeats what the first one taught.
+_LATER_LOOK = 0.4
+#: The threshold keeps this share of the help to be expected of each thread's few best people.
+_COVERAGE, _BEST_PEOPLE = 0.7, 3
+_LOWEST_THRESHOLD, _HIGHEST_THRESHOLD = 0.045, 0.2
 _FEWEST_THREADS = 50
 
 
@@ -42,6 +44,7 @@ class Example(NamedTuple):
     people: list[str]
     helped: Floats
     answered_unaided: bool
+    first_look: bool = True
 
 
 @dataclass(frozen=True)
@@ -78,6 +81,7 @@ class Calibration:
             return self
         threads = np.array([one.thread for one in examples])
         weights = np.exp2((threads - threads.max()) / _HALF_LIFE_THREADS)
+        weights *= [1 if one.first_look else _LATER_LOOK for one in examples]
         helps = _posterior(
             self.helps,
             np.concatenate([one.inputs for one in examples]),
@@ -132,10 +136,12 @@ def _threshold(examples: Sequence[Example], helps: Floats) -> float:
             np.where(one.inputs[:, regular], -np.inf, one.inputs @ helps),
             best[one.thread],
         )
-        for place in np.argsort(-margins)[:2].tolist():
+        for place in np.argsort(-margins)[:_BEST_PEOPLE].tolist():
             person = one.people[place]
             known[person] = max(margins[place], known.get(person, -np.inf))
-    margins = np.sort([m for known in best.values() for m in sorted(known.values())[-2:]])[::-1]
+    margins = np.sort(
+        [m for known in best.values() for m in sorted(known.values())[-_BEST_PEOPLE:]]
+    )[::-1]
     chances = sigmoid(margins)
     place = np.searchsorted(chances.cumsum(), _COVERAGE * chances.sum())
     return float(np.clip(chances[place], _LOWEST_THRESHOLD, _HIGHEST_THRESHOLD))
