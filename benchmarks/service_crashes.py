@@ -2,7 +2,8 @@
 
     python -m benchmarks.service_crashes
 
-It fails if a post, a setting or an invitation is lost, a cap is broken, or a message comes thrice.
+It fails if a post, a setting, an invitation or a digest is lost, a cap or an opt-out is broken,
+someone gets two digests, or a message comes thrice.
 """
 
 import tempfile
@@ -19,6 +20,6 @@ if __name__ == "__main__":
         folder = Path(scratch) / "workspace"
         import_posts(synthetic.generate(2_000), site=synthetic.SITE, workspace=folder)
         survived = crash_and_check(folder, KILLS)
-    print("| Kills | Posts | Settings | Invitations | Arrived twice | Unconfirmed | Never came |")
-    print("|--:|--:|--:|--:|--:|--:|--:|")
+    print("| Kills | Posts | Settings | Invitations | Digests | Twice | Unconfirmed | Never came |")
+    print("|--:|--:|--:|--:|--:|--:|--:|--:|")
     print("|", " | ".join(f"{count:,}" for count in (KILLS, *vars(survived).values())), "|")

@@ -9,16 +9,22 @@ from dataclasses import dataclass
 
 import httpx
 
+from tests.dispatch.forum import EAGER
 from tests.receivers import eventually, http_receiver, smtp_server
 from tests.server.process import serving
+from whoknows.data.posts import Person
+from whoknows.data.times import NEVER
 from whoknows.dispatch.settings.file import update_settings
 from whoknows.store.service.contacts import Contacts
-from whoknows.store.service.ledger import Ledger
+from whoknows.store.service.ledger import Ledger, wall_clock
+from whoknows.store.service.preferences import Preferences
 from whoknows.store.workspace import Workspace
 
 CAP = 6
 SEATS = 2
 EXPERTS = [f"expert{number}" for number in range(400)]
+#: They have chosen digests. The first has opted out, and the second has a cap of none.
+READERS = [f"reader{number}" for number in range(300)]
 
 
 @dataclass
@@ -26,6 +32,7 @@ class Survived:
     posts: int
     settings: int
     invitations: int
+    digests: int
     repeated: int
     unconfirmed: int
     never_arrived: int
@@ -49,6 +56,7 @@ def crash_and_check(folder, kills, seed=0):
                     _await_delivery(mailbox, receiver)
                     time.sleep(rng.uniform(0, 0.15))
                     served.kill()
+                    _bring_digests_forward(workspace)
                     served.start()
             finally:
                 done.set()
@@ -64,33 +72,51 @@ def crash_and_check(folder, kills, seed=0):
         arrived.update(mail["Message-ID"][1:33] for mail in mailbox.mails)
 
     invitations = ledger.invitations()
+    entries = [one for one in ledger.invitations(digest=True) if one.state != "collected"]
+    digests = {(one.person, one.message) for one in entries}
+    assert len(digests) == len(dict(digests)) > 0
+    assert not dict(digests).keys() & READERS[:2]
+    assert not {one.person for one in invitations}.intersection(READERS)
     assert workspace.database.execute("PRAGMA integrity_check").fetchone() == ("ok",)
     assert max(Counter(one.person for one in invitations).values()) == CAP
     assert {one.channel for one in invitations} == {"email", "webhook"}
-    assert set(arrived) <= {one.message for one in invitations}
-    for one in invitations:
+    messages = {one.message: one for one in invitations + entries}
+    assert arrived.keys() <= messages.keys()
+    for one in invitations + entries:
         assert one.state == ("unconfirmed" if one.cut_offs == 2 else "sent")
         assert (one.state == "sent") <= arrived[one.message] <= min(1 + one.cut_offs, 2)
     return Survived(
         len(posts),
         len(settings),
         len(invitations),
+        len(digests),
         repeated=sum(count > 1 for count in arrived.values()),
-        unconfirmed=sum(one.state == "unconfirmed" for one in invitations),
-        never_arrived=sum(not arrived[one.message] for one in invitations),
+        unconfirmed=sum(one.state == "unconfirmed" for one in messages.values()),
+        never_arrived=sum(not arrived[key] for key in messages),
     )
+
+
+def _bring_digests_forward(workspace):
+    """As if each reader's morning had come. Those who have had today's must get no second."""
+    workspace.database.execute("UPDATE invitations SET due_at = 0 WHERE state = 'collected'")
 
 
 def _configure(workspace, mailbox, receiver):
     """Three people are wanted for everything, so their caps bind; the rest fill the seats left."""
     with workspace.database.transaction():
-        for person in EXPERTS[::2]:
+        for person in EXPERTS[::2] + READERS[::2]:
             Contacts(workspace.database).put(person, {"email": f"{person}@example.org"})
+        preferences = Preferences(workspace.database)
+        for person in READERS:
+            preferences.update(person, delivery="digest")
+        preferences.opt_out(READERS[0]), preferences.update(READERS[1], per_day=0)
+        workspace.put(Person(id=person) for person in EXPERTS)
     # Slow receivers, so that most kills land in the middle of a delivery.
-    mailbox.delays = {f"{person}@example.org": 0.1 for person in EXPERTS}
+    mailbox.delays = {f"{person}@example.org": 0.1 for person in EXPERTS + READERS}
     receiver.respond = lambda payload: time.sleep(0.1) or (200, {}, {})
     experts = {"scarce": EXPERTS[:3], "plenty": EXPERTS[3:]}
-    policy = {"wait_minutes": 0, "batch_minutes": 0, "per_question": SEATS, "experts": experts}
+    experts |= {person: [person] for person in READERS}
+    policy = EAGER | {"per_question": SEATS, "experts": experts}
     update_settings(
         workspace.path,
         {
@@ -114,7 +140,7 @@ def _write(client, name, posts, settings, done):
         question = {
             "id": key,
             "kind": "question",
-            "tags": ["plenty" if number % 4 == 3 else "scarce"],
+            "tags": ["plenty" if number % 4 == 3 else "scarce", READERS[number % len(READERS)]],
         }
         answer = {"id": f"re-{key}", "kind": "answer", "question_id": key, "author": f"me-{key}"}
         change = {"opted_out": True, "per_day": number}
@@ -150,4 +176,8 @@ def _is_drained(ledger, questions):
             return False
         if "plenty" in case.labels:
             assert len(ledger.invitations(question=question)) == SEATS
-    return not {"queued", "sending"} & set(ledger.counts())
+    digest_due = (ledger.next_digest_at() or NEVER) <= wall_clock()
+    return not digest_due and not {"queued", "sending"} & {
+        *ledger.counts(),
+        *ledger.counts(digest=True),
+    }

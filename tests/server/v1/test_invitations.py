@@ -23,3 +23,19 @@ def test_a_posted_question_shows_in_the_queue_the_ledger_and_the_metrics(client,
     assert samples["whoknows_invitations", "recorded"] == 4
     assert samples["whoknows_sending",] == 0
     assert samples["whoknows_request_seconds_count", "/v1/invitations/pass", "404"] == 1
+
+
+def test_the_operator_works_through_the_backlog(client, service, tag):
+    post = {"id": "q", "kind": "question", "tags": [tag], "created_at": "2025-06-01T00:00:00Z"}
+    client.post("/v1/posts", json=post)
+    page = client.get("/v1/backlog", params={"limit": 1, "k": 2}).json()
+    (first,) = page["questions"]
+    assert (first["id"], len(first["people"])) == ("q", 2)
+
+    pair = {"question": "q", "person": first["people"][0]["id"]}
+    assert client.post("/v1/invitations", json=pair).json()["basis"] == "operator"
+    assert "invited already" in client.post("/v1/invitations", json=pair).text
+    assert client.put("/v1/queue/q/left-alone").status_code == 204
+    assert client.get("/v1/backlog").json()["total"] == page["total"] - 1
+    assert client.delete("/v1/queue/q/left-alone").status_code == 204
+    assert client.get("/v1/backlog").json()["total"] == page["total"]

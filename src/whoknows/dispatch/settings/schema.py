@@ -121,7 +121,7 @@ class Policy(Section):
     def _room_for_a_stated_round(cls, table: Any) -> Any:
         """Someone who asks for five people at a time must not get the default's three in all."""
         if isinstance(table, dict) and isinstance(seats := table.get("per_question"), int):
-            return {"most_per_question": max(seats + 1, 2)} | table
+            return {"most_per_question": max(seats + 1, 3)} | table
         return table
 
 

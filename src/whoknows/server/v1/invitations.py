@@ -54,7 +54,7 @@ def decline(pair: Pair, service: Running) -> None:
 @router.get("/queue")
 def queue(
     service: Running, limit: Limit = 100, offset: Offset = 0
-) -> dict[str, list[overview.OpenQuestion]]:
+) -> dict[str, list[overview.QuestionRecord]]:
     """The open questions and who was invited to each, newest first."""
     return {"questions": overview.queue(service, limit, offset)}
 
