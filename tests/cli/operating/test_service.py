@@ -55,7 +55,7 @@ def test_the_ledger_shows_a_dry_run_but_exports_only_labels(whoknows, workspace,
 
 def test_simulate_keeps_to_the_caps_and_says_what_it_cannot_know(whoknows, workspace, tmp_path):
     arguments = ["simulate", "--models", "recent", "-w", workspace.path, "--json"]
-    arguments += ["--from", "2024-10-01", "--set", "calibrate=false", "--set"]
+    arguments += ["--from", "2024-11-15", "--set", "calibrate=false", "--set"]
     outcome = whoknows(*arguments, "per_day=1", "--out", out := tmp_path / "invitations.csv")
     capped, uncapped = outcome.json["rows"]
     assert capped["busiest_day"] == 1 < uncapped["busiest_day"]

@@ -2,7 +2,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 
 def test_a_posted_question_shows_in_the_queue_the_ledger_and_the_metrics(client, service, tag):
-    client.post("/v1/posts", json={"id": "q", "kind": "question", "title": "Hm", "tags": [tag]})
+    post = {"id": "q", "kind": "question", "author": "asker", "title": "Hm", "tags": [tag]}
+    client.post("/v1/posts", json=post)
     service.step()
     (question,) = client.get("/v1/queue").json()["questions"]
     assert (question["title"], question["status"]) == ("Hm", "inviting")

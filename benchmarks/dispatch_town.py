@@ -1,6 +1,6 @@
 """The willingness responder in synthetic communities, against the same ones without it.
 
-python -m benchmarks.dispatch_willingness [SEEDS]
+python -m benchmarks.dispatch_town [SEEDS]
 """
 
 import logging
