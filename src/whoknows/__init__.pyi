@@ -6,6 +6,7 @@ from .api.invites import predict_invitations as predict_invitations
 from .api.invites import predict_libfm as predict_libfm
 from .api.invites import redo_survey as redo_survey
 from .api.invites import train_responder as train_responder
+from .api.operating.backlog import backlog as backlog
 from .api.operating.backups import backup as backup
 from .api.operating.backups import restore as restore
 from .api.operating.connecting import connect as connect
@@ -14,13 +15,14 @@ from .api.operating.dispatching import export_ledger as export_ledger
 from .api.operating.dispatching import init as init
 from .api.operating.dispatching import invitations as invitations
 from .api.operating.dispatching import ledger as ledger
-from .api.operating.dispatching import simulate as simulate
 from .api.operating.dispatching import status as status
 from .api.operating.importing import import_posts as import_posts
 from .api.operating.people import forget as forget
 from .api.operating.people import import_contacts as import_contacts
 from .api.operating.people import preferences as preferences
 from .api.operating.service import Service as Service
+from .api.operating.simulating import simulate as simulate
+from .api.operating.simulating import simulate_in_full as simulate_in_full
 from .api.research.benchmarking import benchmark as benchmark
 from .api.research.benchmarking import list_benchmarks as list_benchmarks
 from .api.research.demo import demo as demo

@@ -82,9 +82,12 @@ def test_a_feed_has_only_open_public_questions_of_others(community):
         "own": {"author": "newt"},
     }
     community.observe(*(replace(ASKED, id=name, **change) for name, change in changes.items()))
+    community.observe(
+        replace(ASKED, id="helped"), replace(ANSWERED, id="b", question_id="helped", author="eft")
+    )
     feed = community.feed("newt", 1000)
     assert feed["id"][0] == "open"
-    assert not {"q", "closed", "private", "solved", "own"} & set(feed["id"])
+    assert not {"q", "closed", "private", "solved", "own", "helped"} & set(feed["id"])
     with pytest.raises(WhoknowsError, match="Nobody here"):
         community.feed("nobody")
 

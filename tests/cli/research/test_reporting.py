@@ -4,8 +4,10 @@ from html.parser import HTMLParser
 import polars as pl
 import pytest
 
+from whoknows.api.operating.simulating import simulate_in_full
 from whoknows.api.research.evaluating import evaluate
 from whoknows.data.history import History
+from whoknows.dispatch.settings.file import update_settings
 
 MARKUP = '</text></svg><script>alert("$x^$")</script>'
 
@@ -32,7 +34,9 @@ def report(whoknows, workspace, tmp_path):
             with workspace.staging():
                 workspace.publish(history, site)
         path = tmp_path / "out" / "report.html"
-        outcome = whoknows("report", "-w", workspace.path, "--out", path, "--json", *more)
+        outcome = whoknows(
+            "report", "-w", workspace.path, "--out", path, "--json", "--no-simulate", *more
+        )
         assert outcome.json == {"report": str(path)}
         return Page(path)
 
@@ -114,3 +118,16 @@ def test_a_team_of_three_has_no_busiest_five(report, history):
     page = report(History.of(history.questions, answers), "--models=recent")
     assert "Only 3 really answered" in page.text
     assert "busiest five" not in page.text
+
+
+def test_it_says_what_the_policy_would_send_and_to_whom(report, workspace):
+    update_settings(workspace.path, {"policy": {"calibrate": False, "wait_minutes": 0}})
+    window = {"start": "2024-11-01", "until": "2024-12-01"}
+    page = report(None, "--simulate", "--from", window["start"], "--until", window["until"])
+    simulated = simulate_in_full(**window, thresholds=(), plain=False, workspace=workspace.path)
+    row, busiest = simulated.rows.row(0, named=True), simulated.people.row(0, named=True)
+    assert f"This workspace's policy would have sent {row['invitations']:,} direct" in page.text
+    assert (
+        f"{row['solvers_reached'] / row['solved']:.0%} of the {row['solved']} solved" in page.text
+    )
+    assert busiest["name"] in page.text.partition("Who would be asked")[2].partition("How good")[0]

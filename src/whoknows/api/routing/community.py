@@ -177,15 +177,16 @@ class Community:
             return found.drop("reasons", "link", strict=False) if self._shared.behind else found
 
     def feed(self, person: str, k: int = 10, *, days: float = 30) -> pl.DataFrame:
-        """The open public questions of the last `days` that a person is likeliest to answer."""
+        """The public questions that still need help, by how likely a person is to answer."""
+        from whoknows.dispatch.policy.threads import needing_help
+
         _check_count(k)
         key = self._directory.identify(person)
         with self._shared.borrowed() as live:
-            chances = dict(lookups.feed(live, key, k, min(days, 36_500)))
-        found = self.workspace.get_many("question", chances)
-        return frames.feed(
-            [asdict(found[id]) | {"probability": chances[id]} for id in chances if id in found]
-        )
+            chances = dict(lookups.feed(live, key, MOST_PEOPLE, min(days, 36_500)))
+        found = self.workspace.get_many("question", needing_help(self.workspace, chances))
+        best = [id for id in chances if id in found][:k]
+        return frames.feed([asdict(found[id]) | {"probability": chances[id]} for id in best])
 
     def expertise(self, person: str, k: int = 10) -> pl.DataFrame:
         """The tags that a person has answered most on."""

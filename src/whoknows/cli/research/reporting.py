@@ -33,6 +33,9 @@ def report(
         typer.Option(metavar="KIND", help="As for `evaluate`; `any` where few are marked solved."),
     ] = None,
     studies: Annotated[bool, typer.Option("--studies", help="Add the paper's studies.")] = False,
+    simulate: Annotated[
+        bool, typer.Option(help="Show what the policy would send. It takes most of the time.")
+    ] = True,
     cluster: ClusterOption = None,
     workspace: WorkspaceOption = DEFAULT_WORKSPACE,
     as_json: JsonOption = False,
@@ -47,6 +50,7 @@ def report(
         until=until,
         truth=truth,
         studies=studies,
+        simulate=simulate,
         cluster=cluster,
         workspace=workspace,
     )
