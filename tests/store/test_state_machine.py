@@ -23,7 +23,7 @@ from tests.store.traces import traces
 from whoknows.api.operating import backups, people, posting
 from whoknows.api.operating.importing import import_posts
 from whoknows.api.operating.service import Service
-from whoknows.data.posts import Person, Question
+from whoknows.data.posts import RECORD_TYPES, Person, Question
 from whoknows.data.times import SECOND, from_micros, micros
 from whoknows.dispatch.settings.file import update_settings
 from whoknows.store.workspace import Workspace
@@ -84,7 +84,10 @@ class Machine:
             posting.delete_in_advance(workspace, key, kind)
             self.model.delete(key)
         else:
-            posting.save(workspace, kind, key, fields, from_micros(self.clock()))
+            if is_new and "created_at" in fields and (key in self.model.deleted or self.now % 2):
+                self.service.community.observe(RECORD_TYPES[kind](id=key, **fields))
+            else:
+                posting.save(workspace, kind, key, fields, from_micros(self.clock()))
             self.model.post(key, fields, self.now)
         if is_new and kind == "question" and self.model.is_open(key) and self.model.sending:
             self.due = {(key, person) for person in set(EXPERTS) - self.model.erased}
