@@ -9,7 +9,10 @@ def expert(client, tag):
 
 
 def test_a_person_has_expertise_load_and_a_feed(client, expert, tag):
-    client.post("/v1/posts", json={"id": "q", "kind": "question", "title": "Hm", "tags": [tag]})
+    client.post(
+        "/v1/posts",
+        json={"id": "q", "kind": "question", "author": "x", "title": "Hm", "tags": [tag]},
+    )
     person = client.get(f"/v1/people/{expert}").json()
     assert tag in {row["tag"] for row in person["expertise"]}
     assert (person["load"], person["caps"]) == ({"day": 0, "week": 0}, {"day": 3, "week": 10})
