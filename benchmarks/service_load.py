@@ -29,6 +29,8 @@ SHARES_OF_THE_MOST = (0.8, 0.7, 0.6, 0.5, 0.4, 0.3)
 P99_MILLISECONDS = 100
 MOST_CONNECTIONS = 400
 GRACE_SECONDS = 5
+#: Each question is decided on as it arrives. The monthly upkeep, due at a first start, is left out.
+POLICY = {"wait_minutes": 0, "batch_minutes": 0, "calibrate": False, "retune": False}
 
 
 class Connection(asyncio.Protocol):
@@ -201,7 +203,7 @@ def main(data, site="physics"):
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch) / "workspace"
         import_posts(Path(data) / "sites" / f"{site}.parquet", workspace=folder)
-        update_settings(folder, {"policy": {"wait_minutes": 0, "batch_minutes": 0}})
+        update_settings(folder, {"policy": POLICY})
         routes, posts = workload(Workspace(folder).history())
         with serving(folder) as served:
             uvloop.run(Load(served, routes, posts).measure())

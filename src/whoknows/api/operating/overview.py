@@ -59,9 +59,6 @@ class QuestionRecord:
     repliers: list[Replier]
 
 
-OpenQuestion = QuestionRecord
-
-
 @dataclass(frozen=True)
 class Profile:
     """One person's expertise, load and settings."""
