@@ -54,7 +54,7 @@ class Thread:
 
 
 @dataclass(frozen=True, slots=True)
-class Posts:
+class ThreadPosts:
     """One thread as the records that are stored."""
 
     question: Question
@@ -74,7 +74,7 @@ def posts_of(
     skipped: Counter[str],
     bots: Collection[str] = (),
     look_up: LookUp = lambda handle: None,
-) -> list[Posts]:
+) -> list[ThreadPosts]:
     """Every message of each thread, with its own words and its mentions.
 
     `bots` holds handles in lower case, and `skipped` counts what is left out.
@@ -92,7 +92,7 @@ def posts_of(
     return [_posts(_as_plain(thread, id_of), skipped, bots) for thread in threads]
 
 
-def history_of(threads: Iterable[Posts]) -> History:
+def history_of(threads: Iterable[ThreadPosts]) -> History:
     """The tables of some threads."""
     return History.from_records(record for posts in threads for record in posts)
 
@@ -122,7 +122,7 @@ def _own_words(text: str | None, html: bool) -> str | None:
     return own_text(text if html else plain_text(text and _UNSHOWN.sub("", text)), html)
 
 
-def _posts(thread: Thread, skipped: Counter[str], bots: Collection[str]) -> Posts:
+def _posts(thread: Thread, skipped: Counter[str], bots: Collection[str]) -> ThreadPosts:
     question = replace(
         thread.question,
         author=thread.asker.id if thread.asker else None,
@@ -145,7 +145,7 @@ def _posts(thread: Thread, skipped: Counter[str], bots: Collection[str]) -> Post
         replace(person, bot=True) if (person.handle or "").lower() in bots else person
         for person in _people(thread)
     ]
-    return Posts(question, answers, comments, people)
+    return ThreadPosts(question, answers, comments, people)
 
 
 def _message(kind: type[_Message], reply: Reply, question: str, **more: Any) -> _Message:

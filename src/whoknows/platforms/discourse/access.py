@@ -43,7 +43,7 @@ class _Members(Payload):
     members: list[_Member]
 
 
-class Access:
+class ForumAccess:
     """The forum's categories, and the restricted ones, inboxes and whispers named in `private`."""
 
     def __init__(self, forum: Client, private: tuple[str, ...]) -> None:

@@ -26,7 +26,7 @@ class ForumClient(Client):
         super().__init__(settings.api_url or settings.url, headers, token=token)
 
 
-class Profile(Payload):
+class ForumUser(Payload):
     id: str
     admin: bool = False
     moderator: bool = False
@@ -34,7 +34,7 @@ class Profile(Payload):
     active: bool = True
 
 
-class Account:
+class KeyAccount:
     """What is known of the key's view of the forum. Each fact is soon asked again."""
 
     def __init__(self, forum: Client, username: str) -> None:
@@ -57,7 +57,7 @@ class Account:
             self._hidden_tags, self._tags_asked = self._ask_hidden_tags(), client.now()
         return self._hidden_tags is not None and tag.lower() not in self._hidden_tags
 
-    def profile(self, username: str, *, patient: bool = False) -> Profile | None:
+    def profile(self, username: str, *, patient: bool = False) -> ForumUser | None:
         """Whoever has this username now. Members cannot see deactivated accounts."""
         try:
             reply = self._forum.read(f"/u/{quote(username, safe='')}.json", patient=patient)
@@ -65,7 +65,7 @@ class Account:
             if error.status != 404:
                 raise
             return None
-        return parse(Profile, field_at(reply, "user"), "a profile")
+        return parse(ForumUser, field_at(reply, "user"), "a profile")
 
     def _ask_hidden_tags(self) -> set[str] | None:
         """The tags that only some groups see, or None if any tag may be one."""

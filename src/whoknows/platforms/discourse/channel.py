@@ -8,7 +8,7 @@ from whoknows.platforms.channels import wording
 from whoknows.platforms.channels.base import Digest, Invitee, Message, Refused
 from whoknows.platforms.channels.site import SiteChannel, as_delivery_errors, markdown
 from whoknows.platforms.client import Client, SiteError
-from whoknows.platforms.discourse.account import Account
+from whoknows.platforms.discourse.account import KeyAccount
 from whoknows.platforms.settings import TOKEN_VARIABLE
 
 _TITLE_LENGTH = 200
@@ -19,7 +19,7 @@ class DiscourseChannel(SiteChannel):
 
     digests = True
 
-    def __init__(self, forum: Client, account: Account) -> None:
+    def __init__(self, forum: Client, account: KeyAccount) -> None:
         self._forum, self._account = forum, account
 
     def check(self) -> None:

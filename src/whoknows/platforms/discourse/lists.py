@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from whoknows.platforms.base import Entry, Page
 from whoknows.platforms.client import HIDDEN, Client, SiteError
-from whoknows.platforms.discourse.access import Access
+from whoknows.platforms.discourse.access import ForumAccess
 from whoknows.platforms.discourse.topics import LoosePost, Tag
 from whoknows.platforms.payloads import Payload, Time, field_at, parse, parse_list
 from whoknows.progress import notice
@@ -54,7 +54,7 @@ class _Place(NamedTuple):
 class Lists:
     """The forum's lists as one."""
 
-    def __init__(self, forum: Client, access: Access, username: str) -> None:
+    def __init__(self, forum: Client, access: ForumAccess, username: str) -> None:
         self._forum, self._access = forum, access
         inboxes = f"/topics/private-messages-group/{quote(username, safe='')}"
         self._inboxes = [

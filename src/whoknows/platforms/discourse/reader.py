@@ -11,11 +11,11 @@ from whoknows.data.posts import Question
 from whoknows.platforms.base import News, Page, Site
 from whoknows.platforms.categories import Category
 from whoknows.platforms.channels.base import Channel, Contact
-from whoknows.platforms.discourse.access import Access
-from whoknows.platforms.discourse.account import Account, ForumClient
+from whoknows.platforms.discourse.access import ForumAccess
+from whoknows.platforms.discourse.account import ForumClient, KeyAccount
 from whoknows.platforms.discourse.channel import DiscourseChannel
 from whoknows.platforms.discourse.lists import LATEST, Lists
-from whoknows.platforms.discourse.topics import INBOX, Post, Stream, Topic, thread_of
+from whoknows.platforms.discourse.topics import INBOX, ForumPost, Stream, Topic, thread_of
 from whoknows.platforms.payloads import field_at, number_at, parse
 from whoknows.platforms.settings import SiteSettings
 from whoknows.platforms.threads import Thread
@@ -36,8 +36,8 @@ class Forum(Site):
 
     def __init__(self, settings: SiteSettings) -> None:
         super().__init__(settings, ForumClient(settings))
-        self._account = Account(self.client, settings.username)
-        self._access = Access(self.client, settings.private)
+        self._account = KeyAccount(self.client, settings.username)
+        self._access = ForumAccess(self.client, settings.private)
         self._lists = Lists(self.client, self._access, settings.username)
 
     @classmethod
@@ -125,7 +125,7 @@ class Forum(Site):
     def _complete(self, topic: Topic, anonymous: bool) -> None:
         """Add the posts that did not come with the topic."""
 
-        def ask(wanted: dict[str, Any]) -> list[Post]:
+        def ask(wanted: dict[str, Any]) -> list[ForumPost]:
             reply = self.client.read(f"/t/{topic.id}/posts.json", wanted, anonymous=anonymous)
             return parse(Stream, field_at(reply, "post_stream"), f"topic {topic.id}").posts
 

@@ -20,12 +20,12 @@ EVERYONE = 0
 WHISPERS, INBOX = "whispers", "inbox:"
 
 
-class Action(Payload):
+class PostAction(Payload):
     id: int
     count: int = 0
 
 
-class Post(Payload):
+class ForumPost(Payload):
     id: int
     post_number: int
     created_at: Time
@@ -39,7 +39,7 @@ class Post(Payload):
     user_deleted: bool | None = None
     deleted_at: str | None = None
     accepted_answer: bool | None = None
-    actions_summary: list[Action] = Field(default_factory=list)
+    actions_summary: list[PostAction] = Field(default_factory=list)
 
     @property
     def key(self) -> str:
@@ -60,7 +60,7 @@ class Post(Payload):
         return bool(self.hidden or self.user_deleted or self.deleted_at)
 
 
-class LoosePost(Post):
+class LoosePost(ForumPost):
     """A post as `/posts.json` gives it, apart from its topic."""
 
     topic_id: int
@@ -73,7 +73,7 @@ class LoosePost(Post):
 
 
 class Stream(Payload):
-    posts: list[Post]
+    posts: list[ForumPost]
     stream: list[int] = Field(default_factory=list)
     #: A topic of 10,000 posts or more has this, and no `stream`.
     is_mega: bool = Field(default=False, alias="isMegaTopic")
@@ -236,7 +236,7 @@ def replies_of(topic: Topic, skipped: Counter[str], *, whispers: bool = False) -
     return replies
 
 
-def _why_left_out(topic: Topic, first: Post | None, category: Category | None) -> str | None:
+def _why_left_out(topic: Topic, first: ForumPost | None, category: Category | None) -> str | None:
     if topic.is_message and not (category and category.restricted):
         return "personal message"
     if topic.deleted_at or first is None or first.removed:
@@ -244,7 +244,7 @@ def _why_left_out(topic: Topic, first: Post | None, category: Category | None) -
     return None if topic.visible else "unlisted topic"
 
 
-def _reply(post: Post, solution: int | None) -> Reply:
+def _reply(post: ForumPost, solution: int | None) -> Reply:
     return Reply(
         id=post.key,
         author=post.author,

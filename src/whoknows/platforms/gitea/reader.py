@@ -17,7 +17,7 @@ from whoknows.platforms.client import Client
 from whoknows.platforms.gitea import timeline
 from whoknows.platforms.payloads import Payload, Shape, field_at, parse, parse_list
 from whoknows.platforms.repository import codeowners
-from whoknows.platforms.repository.items import Item, Part
+from whoknows.platforms.repository.items import Item, RepositoryPart
 from whoknows.platforms.repository.rest import ChangedFile, Issue, Note, User, people
 from whoknows.platforms.repository.site import Repository, RepositorySettings
 from whoknows.platforms.settings import TOKEN_VARIABLE, secret
@@ -78,9 +78,9 @@ class Gitea(Repository):
         # A server that is only for members refuses, in these words.
         return "version" in reply or "signed in user" in str(reply.get("message"))
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[RepositoryPart]:
         found = self.client.read(self._repository)
-        switches: dict[Part, str] = {"issues": "has_issues", "pulls": "has_pull_requests"}
+        switches: dict[RepositoryPart, str] = {"issues": "has_issues", "pulls": "has_pull_requests"}
         return [part for part, switch in switches.items() if field_at(found, switch)]
 
     def listing(self, page: Any, since: datetime | None = None) -> Page:
@@ -127,7 +127,7 @@ class Gitea(Repository):
                         f"{pull}/reviews/{review.id}/comments", Note, patient=patient
                     )
                     events += [event for note in notes for event in note.events("l")]
-        steps = list(self._all(f"{own}/timeline", timeline.Step, patient, unshown=remarks))
+        steps = list(self._all(f"{own}/timeline", timeline.TimelineEntry, patient, unshown=remarks))
         events += [event for step in steps for event in step.events()]
         return replace(
             issue.item(), events=events, paths=paths, reviewers=timeline.reviewers(steps)

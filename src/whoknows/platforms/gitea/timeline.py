@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from whoknows.data.posts import Person
 from whoknows.platforms.payloads import Payload, Time
 from whoknows.platforms.repository.items import Event
-from whoknows.platforms.repository.rest import Label, User, person
+from whoknows.platforms.repository.rest import IssueLabel, User, person
 
 #: The body of a step that adds a label. One that removes it has none.
 _ADDED = "1"
@@ -15,7 +15,7 @@ class _Team(Payload):
     id: int
 
 
-class Step(Payload):
+class TimelineEntry(Payload):
     """One entry of the timeline."""
 
     id: int
@@ -23,7 +23,7 @@ class Step(Payload):
     created_at: Time
     user: User | None = None
     body: str | None = None
-    label: Label | None = None
+    label: IssueLabel | None = None
     assignee: User | None = None
     assignee_team: _Team | None = None
     removed_assignee: bool = False
@@ -41,7 +41,7 @@ class Step(Payload):
         return [Event(kind="call", id=key, actor=actor, at=at, subject=subject)]
 
 
-def reviewers(steps: Iterable[Step]) -> list[Person | None]:
+def reviewers(steps: Iterable[TimelineEntry]) -> list[Person | None]:
     """Those whose review was requested and not withdrawn. None is a team."""
     requested: dict[Person | int, Person | None] = {}
     for step in (step for step in steps if step.type == "review_request"):

@@ -12,7 +12,7 @@ from whoknows.errors import WhoknowsError
 from whoknows.platforms import saved
 from whoknows.platforms.payloads import Payload, Time, field_at, parse
 from whoknows.platforms.repository.items import Event, Item, thread_of
-from whoknows.platforms.repository.rest import Issue, Label, Note, User, person
+from whoknows.platforms.repository.rest import Issue, IssueLabel, Note, User, person
 from whoknows.store.importing.source import ExportContext, Source
 
 _ADDRESS = re.compile(r"https?://([^/]+/[^/]+/[^/]+)/(?:issues|pulls?)/(\d+)")
@@ -41,7 +41,7 @@ class _Step(Payload):
     event: str
     created_at: Time | None = None
     actor: User | None = None
-    label: Label | None = None
+    label: IssueLabel | None = None
     assignee: User | None = None
     assigner: User | None = None
     requested_reviewer: User | None = None

@@ -87,7 +87,7 @@ def person(actor: Actor | None) -> Person | None:
     return account(actor.database_id, actor.login, actor.name, bot=actor.typename == "Bot")
 
 
-class Step(_Object):
+class EventNode(_Object):
     """A comment, a review, a remark on a line, or an event of the timeline."""
 
     typename: str = Field("", alias="__typename")
@@ -135,11 +135,11 @@ class Step(_Object):
         ]
 
 
-class Threaded(Step):
+class Threaded(EventNode):
     """A discussion's comment with its replies, or a review with its remarks."""
 
-    replies: Connection[Step] | None = None
-    comments: Connection[Step] | None = None
+    replies: Connection[EventNode] | None = None
+    comments: Connection[EventNode] | None = None
 
 
 class ReviewRequest(_Object):
@@ -172,4 +172,4 @@ class Whole(_Object):
     files: Connection[File] | None = None
     comments: Connection[Threaded] | None = None
     reviews: Connection[Threaded] | None = None
-    timeline_items: Connection[Step] | None = None
+    timeline_items: Connection[EventNode] | None = None

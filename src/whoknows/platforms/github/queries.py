@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from whoknows.platforms.repository.items import Part
+from whoknows.platforms.repository.items import RepositoryPart
 
 _MORE = "pageInfo { hasNextPage endCursor }"
 _PERSON = "__typename databaseId login name"
@@ -65,7 +65,7 @@ TIMELINES = {
 _ITEM = f"""__typename id number title body url createdAt closed locked {_AUTHOR}
   labels(first: 100) {{ nodes {{ name }} }}"""
 _TRACKED = f"{_ITEM} assignees(first: 20) {{ nodes {{ {_PERSON} }} }}"
-_FRAGMENTS: dict[Part, tuple[str, str]] = {
+_FRAGMENTS: dict[RepositoryPart, tuple[str, str]] = {
     "discussions": ("Discussion", f"{_ITEM} answerChosenAt category {{ name }} {COMMENTS.first()}"),
     "issues": ("Issue", f"{_TRACKED} {TIMELINES['Issue'].first()}"),
     "pulls": (
@@ -74,7 +74,7 @@ _FRAGMENTS: dict[Part, tuple[str, str]] = {
         {FILES.first()} {REVIEWS.first()} {TIMELINES["PullRequest"].first()}""",
     ),
 }
-_LISTS: dict[Part, tuple[str, str]] = {
+_LISTS: dict[RepositoryPart, tuple[str, str]] = {
     "discussions": (
         "discussions",
         """answerChosenAt category { name }
@@ -90,7 +90,7 @@ def _about(name: str, fields: str, variables: str = "") -> str:
       repository(owner: $owner, name: $name) {{ {fields} }} }}"""
 
 
-def listing(part: Part) -> str:
+def listing(part: RepositoryPart) -> str:
     """The query for a page of one part's items, by last update."""
     field, more = _LISTS[part]
     order = "orderBy: {field: UPDATED_AT, direction: DESC}"
@@ -99,7 +99,7 @@ def listing(part: Part) -> str:
     return _about("Listing", fields, "$after: String, $size: Int!")
 
 
-def items(numbers: Iterable[int], parts: Collection[Part]) -> str:
+def items(numbers: Iterable[int], parts: Collection[RepositoryPart]) -> str:
     """The query for some items. A number belongs to one part, so the others find nothing."""
     tracked = " ".join(f"...{part}" for part in parts if part != "discussions")
     fields = []
@@ -118,7 +118,7 @@ CATEGORIES = _about(
     discussionCategories(first: 100) { nodes { id name slug isAnswerable } }""",
 )
 #: For each part, a query in which `on` is true, or not empty, if the token can read any of it.
-PROBES: dict[Part, str] = {
+PROBES: dict[RepositoryPart, str] = {
     "discussions": _about("Probe", "on: hasDiscussionsEnabled discussions { totalCount }"),
     "issues": _about("Probe", "on: hasIssuesEnabled issues { totalCount }"),
     "pulls": _about("Probe", "on: pullRequests { totalCount }"),

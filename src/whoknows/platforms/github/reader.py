@@ -16,13 +16,17 @@ from whoknows.platforms.github.graphql import GraphQL
 from whoknows.platforms.github.nodes import Actor, Connection, Node, person, present
 from whoknows.platforms.payloads import field_at, parse
 from whoknows.platforms.repository import codeowners
-from whoknows.platforms.repository.items import Event, Item, Part
+from whoknows.platforms.repository.items import Event, Item, RepositoryPart
 from whoknows.platforms.repository.site import Repository, RepositorySettings
 from whoknows.platforms.settings import TOKEN_VARIABLE, secret
 
 PUBLIC_API = "https://api.github.com/graphql"
 
-_PARTS: dict[str, Part] = {"Discussion": "discussions", "Issue": "issues", "PullRequest": "pulls"}
+_PARTS: dict[str, RepositoryPart] = {
+    "Discussion": "discussions",
+    "Issue": "issues",
+    "PullRequest": "pulls",
+}
 #: The page sizes to try in turn, while GitHub says that a query needs too much.
 _SIZES = (100, 25, 5, 1)
 
@@ -59,7 +63,7 @@ class GitHub(Repository):
         if not self.client.token:
             raise WhoknowsError(f"Set {TOKEN_VARIABLE} to a GitHub token that reads {self.name}.")
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[RepositoryPart]:
         found = {part: _unless_refused(self._ask, query) for part, query in queries.PROBES.items()}
         if not (parts := [part for part in found if field_at(found[part], "on")]):
             raise SiteError(f"The token can read no discussions, issues or pulls in {self.name}.")

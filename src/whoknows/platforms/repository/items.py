@@ -11,9 +11,9 @@ from whoknows.data.posts import Person, Question
 from whoknows.platforms.channels.commands import command_in
 from whoknows.platforms.threads import Reply, Thread
 
-Part = Literal["discussions", "issues", "pulls"]
+RepositoryPart = Literal["discussions", "issues", "pulls"]
 #: A repository has no categories of issues, so each of these parts is one.
-CATEGORY_OF: dict[Part, str] = {"issues": "issues", "pulls": "pull requests"}
+CATEGORY_OF: dict[RepositoryPart, str] = {"issues": "issues", "pulls": "pull requests"}
 #: Each of our comments begins with this. The token may be a person's, whose own answers count.
 MARKER = "<!-- whoknows "
 #: Stands among a question's assignees for a team whose review is requested.
@@ -47,7 +47,7 @@ class Event:
 class Item:
     """An item as it is now, with its events."""
 
-    part: Part
+    part: RepositoryPart
     number: int
     title: str
     text: str | None

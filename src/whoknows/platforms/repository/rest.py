@@ -29,7 +29,7 @@ def people(users: Sequence[User | None] | None) -> list[Person]:
     return list(filter(None, map(person, users or ())))
 
 
-class Label(Payload):
+class IssueLabel(Payload):
     name: str | None = None
 
 
@@ -83,7 +83,7 @@ class Issue(_Written):
     locked: bool | None = None
     is_locked: bool | None = None
     draft: bool | None = None
-    labels: list[Label] | None = None
+    labels: list[IssueLabel] | None = None
     assignees: list[User | None] | None = None
     pull_request: _PullRequest | None = None
 

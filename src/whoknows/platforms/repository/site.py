@@ -14,7 +14,7 @@ from whoknows.platforms.channels.base import Channel, Contact
 from whoknows.platforms.client import Client
 from whoknows.platforms.payloads import field_at, number_at
 from whoknows.platforms.repository.channel import RepositoryChannel
-from whoknows.platforms.repository.items import CATEGORY_OF, MARKER, Item, Part, thread_of
+from whoknows.platforms.repository.items import CATEGORY_OF, MARKER, Item, RepositoryPart, thread_of
 from whoknows.platforms.settings import SiteSettings
 from whoknows.platforms.threads import Thread
 
@@ -26,7 +26,7 @@ _Fact = TypeVar("_Fact")
 class RepositorySettings(SiteSettings):
     """The connected repository. Its token is read from WHOKNOWS_SITE_TOKEN."""
 
-    read: tuple[Part, ...] = ("discussions",)
+    read: tuple[RepositoryPart, ...] = ("discussions",)
     """Any of "discussions", "issues" and "pulls". `connect` writes all that the token can see."""
     invite: Literal["review", "assign", "comment"] = "review"
     """How people are asked. Where a review or an assignment is impossible, a comment is posted."""
@@ -106,7 +106,7 @@ class Repository(Site):
         return self._facts[key][1]
 
     @abstractmethod
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[RepositoryPart]:
         """The parts that the repository has, and that the token can read."""
 
     @abstractmethod

@@ -9,7 +9,7 @@ import polars as pl
 
 from whoknows.data.posts import Deletion, Kind, Person, Question, Record, kind_of
 from whoknows.data.timeline import VISIBILITY_LAG
-from whoknows.platforms.threads import Posts
+from whoknows.platforms.threads import ThreadPosts
 from whoknows.store.workspace import Workspace
 
 MARK_LAG = timedelta(microseconds=VISIBILITY_LAG)
@@ -18,7 +18,7 @@ _Stored = dict[tuple[Kind, str | None], Any]
 
 
 def changes(
-    workspace: Workspace, threads: Mapping[str, Posts | None], now: datetime
+    workspace: Workspace, threads: Mapping[str, ThreadPosts | None], now: datetime
 ) -> list[Record]:
     """What is new, different or gone in these threads. None stands for a thread that is gone."""
     present = [posts for posts in threads.values() if posts is not None]
@@ -49,7 +49,7 @@ def newly_bots(workspace: Workspace, handles: Collection[str]) -> list[Person]:
     return [replace(Person(**row), bot=True) for row in rows.iter_rows(named=True)]
 
 
-def _with_mark_dated(posts: Posts, stored: Question | None, now: datetime) -> Question:
+def _with_mark_dated(posts: ThreadPosts, stored: Question | None, now: datetime) -> Question:
     """A mark that is seen sooner than the usual lag is dated now, and then keeps that date."""
     question = posts.question
     accepted = next((a for a in posts.answers if a.id == question.accepted_id), None)
