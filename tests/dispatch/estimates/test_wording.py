@@ -11,11 +11,18 @@ NOTICES = [
     ("[ANN] Version 4.2", "This fixes many bugs."),
     ("Thanks all!", "That was a great year. https://example.org/?a=1"),
     (None, "thanks all!"),
+    ("Parser 2.1 released!", "It no longer fails on tabs."),
+    ("Looking for a senior Rust developer", "Remote, full time."),
+    ("Notes from Tuesday's call", "Present: everyone."),
+    ("Thank you, everyone", "The bug is gone."),
     ("[users] Unsubscribe", ""),
 ]
 QUESTIONS = [
     ("How do I export meeting notes", None),
     ("Is 4.2 released?", None),
+    ("Memory is never released", None),
+    ("Newsletter form is blank", "Is that known?"),
+    ("Unsubscribe link leads nowhere", None),
     ("Cron job fails on Mondays", None),
     ("Thanks, and one more thing", "Where is the log?"),
     ("Welcome screen is blank", "It stays white."),
@@ -35,4 +42,4 @@ def test_adverts_minutes_and_thanks_are_told_from_questions(title, body):
 
 
 def test_a_change_wants_a_review_whatever_its_title():
-    assert not cues_of(Question(title="Release notes for 4.2", paths=["NEWS"])).notice
+    assert not cues_of(Question(title="Announcing 4.2", paths=["NEWS"])).notice

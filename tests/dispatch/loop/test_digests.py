@@ -83,14 +83,17 @@ def test_a_named_expert_is_asked_directly_although_a_regular(forum):
     assert forum.told() == "b"
 
 
-@pytest.mark.parametrize(("chance", "told"), [(0.5, "a"), (0.11, "")])
+@pytest.mark.parametrize(
+    ("chance", "digests", "told"), [(0.5, True, "a"), (0.11, True, ""), (0.11, False, "a")]
+)
 def test_a_likely_regular_is_asked_when_a_thread_is_overdue_and_nobody_else_fits(
-    forum, chance, told
+    forum, chance, digests, told
 ):
-    forum.chances = {"a": chance, "c": 0.01}
+    forum.make_regulars("c")
+    forum.chances, forum.outbox.digests = {"a": chance, "c": 0.01}, digests
     forum.configure(regulars=2, min_probability=0.1)
     forum.ask(), forum.step(), forum.step(hours=0.9)
-    assert (forum.told(), forum.status()) == ("", "in digests")
+    assert (forum.told(), forum.status()) == ("", "in digests" if digests else "nobody fits")
     forum.step(hours=0.1)
     assert [(one.person, one.basis) for one in forum.ledger.invitations()] == [
         (person, "overdue") for person in told

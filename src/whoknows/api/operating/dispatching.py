@@ -147,9 +147,3 @@ def summary(workspace: Workspace, settings: Settings, now: int) -> dict[str, Any
         "willingness": verdict,
         "effect": asdict(effect.measure(book.cases, now)),
     }
-
-
-def __getattr__(name: str) -> Any:
-    from whoknows.api.operating import simulating
-
-    return getattr(simulating, name)

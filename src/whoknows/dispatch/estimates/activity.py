@@ -1,5 +1,6 @@
 """Who posted when, and what is usual in the community as of one day."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -174,6 +175,12 @@ class Norms:
     def regulars(self, count: int) -> set[str]:
         """The people who have joined the most threads of others."""
         return {self._activity.ids[code] for code in self._busiest_first[:count].tolist()}
+
+    def share_of(self, people: Iterable[str]) -> float:
+        """The share of all the joining of threads that some people did."""
+        return self.threads_joined[self.person_codes(list(people))].sum() / max(
+            len(self.joins.at), 1
+        )
 
     @cached_property
     def reply_delays(self) -> Integers:

@@ -9,7 +9,7 @@ from whoknows.data.posts import Question
 
 #: Only this much of a body is read.
 _CHARACTERS = 2_000
-#: A body this short can be nothing but a greeting or thanks.
+#: Where there is no title, this much of the body is the heading.
 _BRIEF_CHARACTERS = 200
 
 _ADDRESS = re.compile(r"https?://\S+")
@@ -20,21 +20,28 @@ _TROUBLE = re.compile(
     |(not|n['\u2019]t)\ work(ing)?)\b""",
     re.VERBOSE,
 )
-#: A title that announces something.
+#: Headings that only an advert, an announcement or minutes have.
 _NOTICE = re.compile(
-    r"""\b((we\W?re|we\ are|is|now)\ hiring|vacancy|vacancies
+    r"""\b((we\W?re|we\ are|is|now)\ hiring|vacancy|vacancies|open\ positions?|announcing
     |job\ (offer|opening|opportunity|post(ing)?|ad(vert)?)s?
-    |open\ positions?|announc(e|ing|ement)|introducing|now\ available|released|release\ notes
-    |newsletter|webinar|meetup|call\ for\ (papers|participation|proposals|speakers)|case\ study
-    |meeting\ (notes|minutes|agenda|summary)|minutes\ (of|from)|notes\ from|weekly\ (meeting|update)
-    |unsubscribe|out\ of\ (the\ )?office)\b
-    |\bmeeting\b\W*\d|\[(ann|jobs?|hiring)\]|^\W*hiring\W*(an?\b|:|!|$)
-    |^\W*(jobs?|psa|fyi|reminder)\s*:""",
+    |(looking\ for|seeking)\ an?\ (\w+\ ){0,3}(developer|engineer|designer|intern)
+    |\d\ (is\ |has\ been\ )?(out|released)\W*$|now\ available|release\ announcement
+    |call\ for\ (papers|participation|proposals|speakers)
+    |(meeting|sync|stand-?up|call)\ (notes|minutes|agenda|summary|recap))(\b|$)
+    |\bmeeting\b\W*\d|\[(ann|announce|jobs?|hiring)\]|\bunsubscribe\W*$
+    |^\W*(hiring\W*(an?\b|:|!|$)|(jobs?|psa|fyi|announcement|minutes|agenda)\s*:)""",
+    re.VERBOSE,
+)
+#: Headings that questions have too, so that the body decides.
+_LIKELY_NOTICE = re.compile(
+    r"""\b(announcement|introducing|newsletter|webinar|meetup|case\ study
+    |(minutes|notes|agenda)\ (of|from|for)\ .*\b(meeting|call|sync)|weekly\ (meeting|update|sync)
+    |out\ of\ (the\ )?office)\b""",
     re.VERBOSE,
 )
 _COURTESY = re.compile(
-    r"""^(\[[^\]]*\]|\W)*(many\ |big\ )?(thanks|thank\ you|congrat\w+
-    |welcome\ (to|our)|goodbye|happy\ (new\ year|holidays|birthday))\b""",
+    r"""^(\[[^\]]*\]|\W)*(many\ |big\ )?(thanks|thank\ you|congrat\w+|goodbye|welcome\ (to|our)
+    |happy\ (new\ year|holidays|birthday))\b""",
     re.VERBOSE,
 )
 
@@ -52,19 +59,22 @@ def cues_of(question: Question) -> Cues:
     title = (question.title or "").lower()
     body = _ADDRESS.sub(" ", (question.body or "")[:_CHARACTERS].lower())
     mark, trouble = (bool(cue.search(f"{title}\n{body}")) for cue in (_QUESTION_MARK, _TROUBLE))
-    heading = title or body[:_BRIEF_CHARACTERS]
-    # Announcements often close with "Questions?" and list the bugs that are mended, so there only
-    # the heading can speak against one. Thanks are often the way into a real question.
-    announces = _NOTICE.search(heading) and not (
-        _QUESTION_MARK.search(heading) or _TROUBLE.search(heading)
+    heading = title or (question.body or "")[:_BRIEF_CHARACTERS].lower()
+    if question.paths or _QUESTION_MARK.search(heading) or _TROUBLE.search(heading):
+        return Cues(mark, trouble, notice=False)
+    # Announcements often close with "Questions?" and list the bugs that are mended, while thanks
+    # are often the way into a real question.
+    notice = (
+        _NOTICE.search(heading)
+        or (_COURTESY.search(heading) and not mark)
+        or (_LIKELY_NOTICE.search(heading) and not (mark or trouble))
     )
-    thanks = _COURTESY.search(heading) and not (mark or trouble)
-    return Cues(mark, trouble, bool(announces or thanks) and not question.paths)
+    return Cues(mark, trouble, bool(notice))
 
 
 def may_be_notice() -> pl.Expr:
     """True for every row of the questions table that is a notice, and for few others."""
-    title, body = pl.col("title"), pl.col("body").str.slice(0, _CHARACTERS)
+    title, body = pl.col("title"), pl.col("body").str.slice(0, _BRIEF_CHARACTERS)
     heading = pl.when(title != "").then(title).otherwise(body).str.to_lowercase()
-    pattern = f"(?x){_NOTICE.pattern}|{_COURTESY.pattern}"
+    pattern = f"(?x){_NOTICE.pattern}|{_LIKELY_NOTICE.pattern}|{_COURTESY.pattern}"
     return heading.str.contains(pattern).fill_null(False)

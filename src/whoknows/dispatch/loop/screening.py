@@ -20,6 +20,8 @@ _PRESENT = 2 * HOUR
 _DIGEST_SHARE = 0.02
 #: A regular has seen the question already, and needs this many times the chance.
 _REGULAR_FACTOR = 3
+#: Where the regulars give this share of all the help, there is nobody else to wait for.
+_TEAM_SHARE = 0.9
 
 _UNLIKELY = "unlikely"
 
@@ -56,7 +58,7 @@ class Screening:
     ) -> None:
         self._context, self._config, self._timing, self._now = context, config, timing, now
         self._rules, policy = config.rules, config.rules.policy
-        norms = context.forecaster.norms(now)
+        self._norms = norms = context.forecaster.norms(now)
         self._regulars = norms.regulars(policy.regulars)
         self._quiet_before = norms.quiet_before(policy.quiet_days, now)
         learnt = context.forecaster.calibration.threshold
@@ -92,13 +94,14 @@ class Screening:
     def last_resort(self, screened: Screened, expires: int, *, first: bool) -> Screened:
         """The regulars who may be asked about an overdue question that fits nobody else.
 
-        Where there are others to ask, a regular is only ever the `first` to be invited, and must
-        be well worth the message. In a team that is all regulars they are asked in turn.
+        Where others answer too, a regular is only ever the `first` to be invited, and must be well
+        worth a message beside their digest. In a team that is all regulars they are asked in turn.
         """
-        team = self._regulars.issuperset(one.id for one in screened.objections if one.answers > 1)
         least, found = _REGULAR_FACTOR * self.threshold, Screened()
+        team = self._norms.share_of(self._regulars) >= _TEAM_SHARE
         for one in screened.readers:
-            worth_it = team or (first and (one.probability or 0) >= least)
+            has_digest = self._config.reaches(self.records[one.id].contact, digest=True)
+            worth_it = team or (first and (not has_digest or (one.probability or 0) >= least))
             if worth_it and not self._chose_digest(self.records[one.id]):
                 self._admit(found, one, expires)
         return found

@@ -1,1 +1,0 @@
-"""Empty: the import contract still names this layer."""
