@@ -120,8 +120,10 @@ class Machine:
             self.change(key, {"deleted": True})
 
     def deliver_late(self):
-        if self.events:
-            self.deliver(*self.random.choice(self.events))
+        """Deliver an event again, or for the first time, and often one of a deleted post."""
+        of_deleted = [event for event in self.events if event[0] in self.model.deleted]
+        if events := self.random.choice([self.events, of_deleted]) or self.events:
+            self.deliver(*self.random.choice(events))
 
     def export(self):
         rows = copy.deepcopy(self.site)

@@ -125,8 +125,9 @@ def test_a_deletion_that_overtakes_its_post_holds(client):
 
 
 def test_an_edit_that_overtakes_its_post_waits_for_it(client):
-    assert post(client, title="Edited", tags=["b"]).status_code == 202
-    assert post(client, visibility="staff").status_code == 202
+    assert post(client, id="anonymous", title="Why?", tags=["b"]).status_code == 200
+    for edit in ({"title": "Edited"}, {"tags": ["b"]}, {"visibility": "staff"}):
+        assert post(client, **edit).status_code == 202
     assert client.get("/v1/posts/900001").status_code == 404
     client.post("/v1/posts", json=QUESTION | {"title": "First", "body": "Why?"})
     found = client.get("/v1/posts/900001").json()

@@ -97,7 +97,8 @@ def _is_whole(kind: PostKind, values: Mapping[str, Any]) -> bool:
     """Whether these fields are a new post's, and not an edit's that has overtaken its post."""
     origin = ("author" in values) + ("created_at" in values)
     if kind == "question":
-        return origin + bool(values.keys() & _CONTENT) >= 2
+        # A title with tags is all that an anonymous question needs.
+        return origin + bool(values.keys() & _CONTENT) >= 2 or values.keys() >= {"title", "tags"}
     if origin and "question_id" not in values:
         raise WhoknowsError(f"A new {kind} needs a question_id.")
     return "question_id" in values
