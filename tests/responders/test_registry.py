@@ -105,3 +105,11 @@ def test_only_a_responder_of_this_version_is_loaded(tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(WhoknowsError, match="later release"):
         saving.load(tmp_path)
+
+
+def test_a_linear_model_of_the_first_release_loads_without_its_range(tmp_path):
+    model, pairs = create("logistic").fit(planted(rows=600)), pairs_of(("1", "1"), ("1", "new"))
+    expected = model.predict(pairs)
+    del model.arrays["range"]
+    saving.save(model, tmp_path)
+    np.testing.assert_allclose(saving.load(tmp_path).predict(pairs), expected)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,7 @@ def write_task(folder: Path, trial: Trial, runs: Mapping[str, Run]) -> dict[str,
     timeline = trial.timeline
     restricted = timeline.history.questions.filter(pl.col("visibility") != PUBLIC)
     hidden = restricted.select("id").collect().to_series()
+    _remove_earlier_runs(folder)
     (folder / "history").mkdir(parents=True, exist_ok=True)
     tables = visible_tables(timeline, trial.start if trial.protocol == "paper" else trial.until)
     for name, table in tables.items():
@@ -86,9 +88,17 @@ def write_task(folder: Path, trial: Trial, runs: Mapping[str, Run]) -> dict[str,
         "questions": len(trial.rows),
         "scored": len(trial.scored),
         "restricted": len(hidden),
+        "runs": list(runs),
     }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
     return manifest
+
+
+def _remove_earlier_runs(folder: Path) -> None:
+    """Those of an earlier export were made for another task. A file that the user added stays."""
+    with suppress(OSError, ValueError, KeyError):
+        for name in json.loads((folder / MANIFEST).read_bytes())["runs"]:
+            run_file(folder / "runs", name).unlink(missing_ok=True)
 
 
 def _falling(run: Run) -> np.ndarray:

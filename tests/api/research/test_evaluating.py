@@ -159,3 +159,10 @@ def test_an_export_holds_no_restricted_text_and_spares_other_files(workspace, tm
     assert "axolotl" not in "".join([*tables, (folder / "questions.jsonl").read_text()]).lower()
     with pytest.raises(WhoknowsError, match="holds other files"):
         export_task(tmp_path, **WINDOW, workspace=workspace.path)
+
+
+def test_a_second_export_drops_only_the_runs_of_the_first(workspace, tmp_path):
+    export_task(folder := tmp_path / "task", models="recent", **WINDOW, workspace=workspace.path)
+    (folder / "runs" / "mine.trec").touch()
+    export_task(folder, models="zscore", truth="any", **WINDOW, workspace=workspace.path)
+    assert {path.stem for path in (folder / "runs").iterdir()} == {"mine", "zscore"}

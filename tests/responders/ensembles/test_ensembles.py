@@ -142,3 +142,10 @@ def test_work_can_be_shipped_to_a_cluster(monkeypatch):
         base, "parallel_map", lambda f, items: [shipped(shipped(f)(shipped(i))) for i in items]
     )
     np.testing.assert_allclose(create("stack", members=MEMBERS).fit(TRAIN).predict(TEST), expected)
+
+
+def test_each_refit_sees_every_row_and_has_a_seed_of_its_own():
+    log = planted(rows=200)
+    stack = create("stack", members=["random"], folds=2, refit=True, seeds=3).fit(log)
+    assert len({member.seed for member in stack.members}) == 3
+    assert [len(member.log) for member in stack.members] == [200] * 3

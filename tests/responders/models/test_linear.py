@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from tests.responders.planted import log_of, pairs_of
+from tests.responders.planted import log_of, pairs_of, planted
 from whoknows.responders.data.preferences import (
     MOST_RIVALS,
     calibrated,
@@ -48,3 +48,11 @@ def test_calibration_is_logistic_regression_but_never_reverses_the_order():
         calibrated(scores, fit_calibration(scores, labels)), peer, atol=0.005
     )
     assert fit_calibration(-scores, labels)[0] > 0
+
+
+def test_a_described_newcomer_is_not_judged_by_counts_that_training_never_met():
+    log = planted()
+    tags = pl.DataFrame({"person": ["new"], "tags": [["topic0"]]})
+    pairs = pairs_of(*((str(question), "new") for question in range(60)))
+    chances = create("logistic").fit(log).predict(pairs, people=tags)
+    assert chances.mean() == pytest.approx(log.rows["label"].mean(), abs=0.08)

@@ -100,8 +100,9 @@ def export_task(
         raise WhoknowsError(f"{folder} holds other files: export the task to a folder of its own.")
     contenders = {} if models is None else router_names(models)
     files = [model for model in contenders.values() if isinstance(model, Path)]
-    for name in contenders:
-        check_output(run_file(folder / "runs", name), *files)
+    for file in files:
+        if file.resolve().parent == (folder / "runs").resolve():
+            raise WhoknowsError(f"{file} is an input, and could be overwritten: move it elsewhere.")
     trial = plan_trial(store, start, until, protocol=protocol, train_from=train_from, truth=truth)
     trial.require_scored()
     manifest = task.write_task(folder, trial, backtested(store, trial, contenders))

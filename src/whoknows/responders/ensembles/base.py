@@ -38,7 +38,12 @@ class Ensemble(Responder):
         return create(spec, self.seed + 1000 * variant, self.cache)
 
     def _strangers(self, role: Role, pairs: Pairs) -> Array:
-        return np.logical_and.reduce([member._strangers(role, pairs) for member in self.members])
+        strange = super()._strangers(role, pairs)
+        if strange.any():
+            self._catch_up()  # an ensemble that came from the cache has no members yet
+            for member in self.members:
+                strange &= member._strangers(role, pairs)
+        return strange
 
     def _fit_all(self, jobs: list[Job]) -> list[Responder]:
         fit = partial(_fit_one, self.log)

@@ -102,6 +102,7 @@ class Boosting(Ensemble):
             member_weights.append(max(member_weight, 1e-6))
             sample_weight = sample_weight * np.exp(member_weight * misses)
             sample_weight /= sample_weight.sum()
+        # "says" is their name in saved models.
         self.arrays["says"] = np.array(member_weights)
 
     def _predict(self, pairs: Pairs) -> Array:

@@ -56,7 +56,7 @@ class Stack(Ensemble):
             for spec in settings.members
         ]
         fitted = self._fit_all(jobs + refits if settings.refit else jobs)
-        fold_models = self._by_fold(fitted)
+        fold_models = self._by_fit(fitted)
 
         chances = np.zeros((len(log), len(settings.members)))
         usable = np.zeros(len(log), dtype=bool)
@@ -78,14 +78,12 @@ class Stack(Ensemble):
 
     def _predict(self, pairs: Pairs) -> Array:
         settings = self.settings
-        chances = np.mean(
-            [predictions_of(models, pairs) for models in self._by_fold(self.members)], 0
-        )
+        chances = np.mean([predictions_of(each, pairs) for each in self._by_fit(self.members)], 0)
         features = MetaFeatures(chances, describe(settings.inputs, self.log, pairs))
         learners = [LEARNERS[n](self.arrays, settings.trees, self.seed) for n in settings.learners]
         return np.mean([learner.predict(features) for learner in learners], axis=0)
 
-    def _by_fold(self, models: list[Responder]) -> list[list[Responder]]:
-        """Group models by the rows that they were fitted to."""
+    def _by_fit(self, models: list[Responder]) -> list[list[Responder]]:
+        """Group models by the fold, or the seed, that they were fitted with."""
         size = len(self.settings.members)
         return [models[start : start + size] for start in range(0, len(models), size)]
