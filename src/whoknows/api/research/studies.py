@@ -13,6 +13,7 @@ from whoknows.evaluation.tcte.studies import TITLES, Studies, run_studies
 from whoknows.evaluation.tcte.windows import PAPER_DATES, PAPER_LAST_QUARTER, plan_setup
 from whoknows.report.tables import SUFFIXES, write_table
 from whoknows.routers.tcte.factorisation import Solver
+from whoknows.store.layout import check_output
 from whoknows.store.workspace import Workspace
 
 
@@ -33,6 +34,7 @@ def studies(
     By default the test quarter is the history's last, after up to four training years, and the
     solver is the authors'. `out` is a folder for each table as CSV, Markdown and LaTeX.
     """
+    _check(out)
     dates = (train_from, start, until)
     return _written(_run(Workspace(workspace), only, dates, truth, solver, cluster), out)
 
@@ -52,6 +54,7 @@ def reproduce(
     For Super User, Server Fault and Ask Ubuntu each table gains `paper_` columns with the
     published figures. `site` names one of them where the dump does not.
     """
+    _check(out)
     if site is not None and paper_site(site) is None:
         raise WhoknowsError(f"The paper has no site {site!r}: choose from {', '.join(SITES)}.")
     if dump is not None:
@@ -86,6 +89,11 @@ def _run(
     )
     with parallel.cluster(cluster):
         return run_studies(plan, set([only] if isinstance(only, str) else only) or set(TITLES))
+
+
+def _check(folder: Path | str | None) -> None:
+    if folder is not None:
+        check_output(folder, folder=True)
 
 
 def _written(found: Studies, folder: Path | str | None) -> Studies:
