@@ -75,7 +75,10 @@ class Workspace:
         return Version(*self.database.execute(_VERSION).fetchone())
 
     def removals(self) -> int:
-        """A number that rises with each deletion or erasure. No older state may be cached."""
+        """A number that rises with each deletion, erasure, or import that restricts a question.
+
+        No state from before it may be cached or shown.
+        """
         return self.database.get(_REMOVALS, 0)
 
     def bulk(self) -> History:

@@ -202,6 +202,7 @@ def test_only_a_later_export_that_says_so_lifts_a_restriction(load, tmp_path):
         return visibility(tmp_path)
 
     assert [export(said) for said in ("public", "staff", "public")] == ["public", "staff", "staff"]
+    assert Workspace(tmp_path).removals() == 1
     assert export(None, question(5, 5)) == "staff"
     assert export("public", question(6, 6)) == "public"
     assert export("staff") == "public"

@@ -22,7 +22,6 @@ from whoknows.store.importing.source import Source
 from whoknows.store.importing.spool import Spool, Tables
 from whoknows.store.importing.updating import Precedence
 from whoknows.store.service.contacts import Contacts
-from whoknows.store.service.ledger import Ledger
 from whoknows.store.tombstones import Deleted, needs_purging, purged
 from whoknows.store.workspace import Workspace
 
@@ -248,10 +247,10 @@ class _Merger:
         )
         workspace.tombstones.note_made_public(self.made_public)
         self.withdrawn |= self.live.commit()
+        if self.withdrawn:
+            workspace.note_removal(self.withdrawn)
         if any(self.removed.values()):
-            workspace.note_removal([])
             workspace.tables.clear_after_commit(layout.CACHE)
-        Ledger(database).scrub(self.withdrawn)
         for source in self.sources:
             Contacts(database).fill_in(source.contacts)
             if source.news:
