@@ -174,6 +174,9 @@ class ApacheAnswer(Site):
                 # A broken proxy looks the same, and must not erase the history.
                 self.listing(None)
                 continue
+            if info.id != key:
+                # The site has switched between short and long ids, and lists it under the other.
+                continue
             if info.status not in (_AVAILABLE, _CLOSED) or info.show == _UNLISTED:
                 skipped["hidden or deleted question"] += 1
                 continue
