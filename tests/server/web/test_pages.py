@@ -24,6 +24,7 @@ from whoknows.dispatch.delivery.links import LinkSigner
 from whoknows.dispatch.settings.file import update_settings
 from whoknows.server.app import create_app
 from whoknows.store.service.preferences import Preference
+from whoknows.topics.key_terms import lacks_labels
 
 OWN_HISTORY = os.environ.get("WHOKNOWS_TEST_HISTORY")
 WIDTH = 390
@@ -277,10 +278,15 @@ def test_tags_show_counts_and_blame_only_what_is_really_thin(page, service):
         ours = ("kites", "spars", "bridles", "tails", "reels")
         return {row[0]: " ".join(row[1:]) for row in words if row[0] in ours}
 
+    page.goto("/tags")
+    expect(page.locator(".lead")).to_contain_text(re.compile(r"\d+ \w+ \d{4} to \d+ \w+ \d{4}"))
+    expect(page.locator("tbody")).to_contain_text(re.compile(r"wrote \d+ of \d+ answers"))
+    if lacks_labels(service.workspace.history()):
+        expect(page.locator(".lead")).to_contain_text("key terms of the titles stand in")
+        return
     assert listed("one") == {"kites": "7 0 José Núñez wrote 6 of 7 answers by 2 people"}
     assert listed("quiet") == {"bridles": "1 1 Nobody lately; 1 person before"}
     assert listed("nobody") == {"reels": "1 1 Nobody yet"}
-    expect(page.locator(".lead")).to_contain_text(re.compile(r"\d+ \w+ \d{4} to \d+ \w+ \d{4}"))
 
 
 def test_users_text_stays_text_and_every_page_fits_a_phone(page, service):
