@@ -89,6 +89,12 @@ def run(arguments: list[str]) -> int:
         return _fail(str(error), 1)
     except (typer.Abort, KeyboardInterrupt):
         return 130
+    except Exception as error:
+        # Polars finds damage inside a table only when it reads that far. It is slow to import.
+        polars = sys.modules.get("polars")
+        if polars is None or not isinstance(error, polars.exceptions.ComputeError):
+            raise
+        return _fail(f"A table cannot be read: {str(error).splitlines()[0]}", 1)
     finally:
         log.removeHandler(handler)
         log.setLevel(level)
