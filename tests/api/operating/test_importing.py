@@ -24,9 +24,9 @@ def test_a_missing_file_leaves_no_workspace(tmp_path):
 
 
 def test_an_interrupted_first_import_leaves_a_folder_as_it_was(tmp_path, monkeypatch):
-    (tmp_path / "notes.txt").write_text("mine")
+    (tmp_path / "whoknows.toml").write_text("mine")
     interrupt(monkeypatch, tmp_path)
-    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+    assert [path.name for path in tmp_path.iterdir()] == ["whoknows.toml"]
 
 
 def test_a_workspace_that_was_there_stays(tmp_path, monkeypatch):

@@ -113,7 +113,11 @@ def explorer(files):
 
 @pytest.mark.parametrize("columns", [{}, {"answers.question_id": "topic_id"}])
 def test_the_tables_of_discourses_data_explorer(columns, explorer):
-    given = [explorer.folder / name for name in ("posts.csv", "topics.csv")] if columns else []
+    given = (
+        [explorer.folder / name for name in ("posts.csv", "topics.csv", "categories.csv")]
+        if columns
+        else []
+    )
     result = explorer.load(*given, columns=columns)
     assert explorer.stored("answers", "author", "score") == {"11": ("7", None), "16": ("8", None)}
     assert result.skipped["private message"] == result.skipped["whisper"] == 1
@@ -128,3 +132,12 @@ def test_the_tables_of_discourses_data_explorer(columns, explorer):
 def test_discourses_posts_need_their_topics(explorer):
     with pytest.raises(WhoknowsError, match="which are private messages"):
         explorer.load(explorer.folder / "posts.csv")
+
+
+def test_discourses_topics_need_their_categories_unless_there_is_one(explorer):
+    posts, topics = explorer.folder / "posts.csv", explorer.folder / "topics.csv"
+    with pytest.raises(WhoknowsError, match="does not say which are restricted"):
+        explorer.load(posts, topics)
+    topics.write_text(topics.read_text().replace(",5,4,", ",5,3,"))
+    explorer.load(posts, topics)
+    assert explorer.stored("questions", "visibility") == {"1": "public", "3": "public"}

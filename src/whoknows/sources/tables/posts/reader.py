@@ -67,6 +67,7 @@ class TableReader:
         self._columns: dict[str, list[str]] = {}
         self._given: dict[str, set[str]] = {}
         self._counts: Counter[str] = Counter()
+        self._categories: set[str] = set()
         self._questions: list[pl.Series] = []
         self._parents = pl.Series(dtype=pl.UInt64)
 
@@ -77,6 +78,9 @@ class TableReader:
         with progress("Reading", sum(table.size for table in tables) or 1) as advance:
             rows = (rows for table in tables for rows in self._rows(table, len(tables), advance))
             for batch in read_ahead(_read, rows):
+                for posts in batch.frames.values():
+                    if "category_id" in posts:
+                        self._categories.update(posts["category_id"].drop_nulls().unique())
                 source.skipped += batch.found.skipped
                 source.deleted += batch.found.deleted
                 source.accepts += batch.found.accepts
@@ -190,12 +194,7 @@ class TableReader:
                 for field in {"author", "question_id"} - layout.columns.keys():
                     problem = layouts.missing(name, field, self._columns[name], layout.columns)
                     raise WhoknowsError(problem)
-            is_discourse = "post_number" in layout.columns and "title" not in layout.columns
-            if is_discourse and "questions" not in contents:
-                raise WhoknowsError(
-                    f"{name} holds posts without their topics, which have the titles and say "
-                    "which are private messages. Import the table of topics with it."
-                )
+            self._refuse_unknown_audience(name, contents, stated="visibility" in has)
             for field in _WANTED[layout.content]:
                 absent = field not in (layout.columns if field in ("author", "body") else has)
                 if absent and (column := layouts.look_alike(field, unused)):
@@ -203,6 +202,21 @@ class TableReader:
                         f"{name}: the column {column} is not used. "
                         f"If it holds the {field}, pass --column {field}={column}."
                     )
+
+    def _refuse_unknown_audience(self, name: str, contents: set[str], *, stated: bool) -> None:
+        """Discourse's tables mix public posts with others, which only further tables tell apart."""
+        fields = self._layouts[name].columns
+        if "post_number" in fields and "title" not in fields and "questions" not in contents:
+            raise WhoknowsError(
+                f"{name} holds posts without their topics, which have the titles and say "
+                "which are private messages. Import the table of topics with it."
+            )
+        is_discourse = "archetype" in fields or "post_number" in fields
+        if is_discourse and len(self._categories) > 1 and not (stated or "categories" in contents):
+            raise WhoknowsError(
+                f"{name} spans several categories, and does not say which are restricted. "
+                "Import the table of categories with it."
+            )
 
     def _check_result(self) -> None:
         name, counts = self._source.name, self._counts
