@@ -61,7 +61,19 @@ def test_mentions():
 def test_a_column_is_read_as_its_cells_are():
     chance = random.Random(5)
     pieces = ["\n", "\r\n", ">", " ", "a", "```", "[quote]", "[/quote]", "<p>", "</p>", "@b", "`"]
-    cells = ["".join(chance.choices(pieces, k=chance.randrange(9))) for _ in range(2000)]
+    pieces += [
+        "<pre>",
+        "</pre>",
+        "<br/>",
+        '<a href="x">',
+        "</li>",
+        "&amp;",
+        "&lt;",
+        "lt;",
+        "&",
+        "<",
+    ]
+    cells = ["".join(chance.choices(pieces, k=chance.randrange(12))) for _ in range(6000)]
     for whole, single in [
         (markup.own_texts, markup.own_text),
         (markup.html_to_text, markup.plain_text),

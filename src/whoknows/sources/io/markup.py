@@ -15,7 +15,14 @@ _HTML = (
 )
 # Markdown that shows HTML as code.
 _MARKDOWN_CODE = r"^\s*[^<\s][^<]*`"
-_BLOCK_END = re.compile(r"(?:</(?:p|pre|div|li|h\d|td|th|blockquote)>|<[bh]r ?/?>)(?!\n)", re.I)
+_BLOCK_END = r"(?i)(</(?:p|pre|div|li|h\d|td|th|blockquote)>|<[bh]r ?/?>)\n?"
+_REFERENCES = {"&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"', "&#39;": "'"}
+# Nearly all that a site's sanitiser writes. Such HTML is its text with tags between, which Polars
+# takes out on every core. That halves the processor time of importing a dump.
+_SIMPLE_HTML = (
+    rf"^(?:[^<&\r\x00]|{'|'.join(_REFERENCES)}|</?(?:p|a|code|pre|li|ul|ol|strong|em|b|i|br|hr|img"
+    r"""|h[1-6]|div|span|sup|sub|kbd)(?: [a-z-]+="[^"<>]*")* ?/?>)*$"""
+)
 _UNSEEN = ["style", "script", "template", "title"]
 _QUOTED = "blockquote, aside.quote, .gmail_quote"
 # The parser's time grows with the square of the nesting, so a huge post is parsed in pieces.
@@ -64,7 +71,7 @@ def mentioned_names(text: str | None) -> list[str]:
 def html_to_text(cells: pl.Series) -> pl.Series:
     """`plain_text` for a column."""
     cells = cells.cast(pl.String)
-    return _apply(cells, _are_html(cells), _visible_text).str.strip_chars()
+    return _without_tags(cells, _are_html(cells), _visible_text).str.strip_chars()
 
 
 def own_texts(cells: pl.Series) -> pl.Series:
@@ -75,7 +82,7 @@ def own_texts(cells: pl.Series) -> pl.Series:
     plain = (~is_html & ~is_intricate & cells.str.contains(_QUOTED_LINES)).arg_true()
     cells = cells.clone().scatter(plain, cells.gather(plain).str.replace_all(_QUOTED_LINES, ""))
     cells = _apply(cells, ~is_html & is_intricate, _unquoted)
-    return _apply(cells, is_html, _unquoted_html).str.strip_chars()
+    return _without_tags(cells, is_html, _unquoted_html).str.strip_chars()
 
 
 def mention_lists(cells: pl.Series) -> pl.Series:
@@ -90,6 +97,18 @@ def unescaped(cells: pl.Series) -> pl.Series:
     """Text with its character references, such as `&#39;`, replaced."""
     cells = cells.cast(pl.String)
     return _apply(cells, cells.str.contains("&", literal=True), unescape)
+
+
+def _without_tags(cells: pl.Series, is_html: pl.Series, parse: Callable[[str], str]) -> pl.Series:
+    if not is_html.any():
+        return cells
+    is_simple = is_html & cells.str.contains(_SIMPLE_HTML) & ~cells.str.contains("_quote")
+    rows = is_simple.arg_true()
+    spaced = cells.gather(rows).str.replace_all(_BLOCK_END, "$1\n")
+    bare = spaced.str.replace_all(r"<pre(?:[ /][^>]*)?>\n|<[^>]*>", "").str.replace_many(
+        _REFERENCES
+    )
+    return _apply(cells.clone().scatter(rows, bare), is_html & ~is_simple, parse)
 
 
 def _apply(cells: pl.Series, chosen: pl.Series, function: Callable[[str], str]) -> pl.Series:
@@ -110,7 +129,7 @@ def _are_html(cells: pl.Series) -> pl.Series:
 
 
 def _visible_text(markup: str, without: str = "") -> str:
-    spaced = _BLOCK_END.sub(_with_line_end, markup)
+    spaced = re.sub(_BLOCK_END, _with_line_end, markup)
     texts = []
     for piece in _PIECE.findall(spaced) if len(spaced) > _TAGS_AT_ONCE else [spaced]:
         page = LexborHTMLParser(piece)
@@ -126,7 +145,7 @@ def _unquoted_html(markup: str) -> str:
 
 
 def _with_line_end(tag: re.Match[str]) -> str:
-    return tag[0] + "\n"
+    return tag[1] + "\n"
 
 
 def _unquoted(text: str) -> str:
