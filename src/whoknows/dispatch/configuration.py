@@ -53,8 +53,11 @@ class Configuration:
 
     def refresh(self) -> None:
         """Look the policy's names up again, if the people may have changed."""
-        if (version := self._workspace.version()) != self._version or self.problem:
-            self._version, policy = version, self.settings.policy
+        version, policy = self._workspace.version(), self.settings.policy
+        # Any other name that is known keeps its meaning.
+        may_change = policy.never or self.rules.people.warnings
+        if self.problem or (may_change and version != self._version):
+            self._version = version
             if (people := look_up(policy, self._workspace, pin=self._pin)) != self.rules.people:
                 self.rules = Rules(policy, people)
 

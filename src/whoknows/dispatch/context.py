@@ -20,6 +20,9 @@ from whoknows.store.service.ledger import PLAIN_REASON, Invitation, Ledger
 from whoknows.store.service.preferences import Preference, Preferences
 from whoknows.store.workspace import Workspace
 
+#: Edits of old posts come all day, and reading again for each would hold planning up.
+_STALE_SHARE = 0.01
+
 
 class PersonRecord(NamedTuple):
     """What is on record about one person."""
@@ -36,22 +39,26 @@ class PersonRecord(NamedTuple):
 
 
 class RecentActivity:
-    """A workspace's activity, read again each day, after an import, and when old posts arrive."""
+    """A workspace's activity, read again each day, after an import, and as the past changes."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._read: tuple[tuple[int, int], Activity] | None = None
+        self._changes = 0
 
     def __call__(self, now: int) -> Activity:
         """All that was posted before today."""
         key, read = (now // DAY, self._workspace.version().generation), self._read
         if read is None or read[0] != key:
+            self._changes = 0
             self._read = read = key, Activity.of(self._workspace.history(), now)
         return read[1]
 
-    def forget(self) -> None:
-        """Take note that the past has changed."""
-        self._read = None
+    def note_changes(self, posts: int) -> None:
+        """Take account of posts from before today that have arrived, changed or gone."""
+        self._changes += posts
+        if (read := self._read) and self._changes > _STALE_SHARE * len(read[1].posts.at):
+            self._read = None
 
 
 class DispatchContext:

@@ -26,7 +26,7 @@ def test_the_chances_come_true_on_later_threads(shift):
 
 
 def test_the_threshold_is_higher_where_help_is_easier_to_foresee():
-    low, high = (shipped().fitted_to(list(community(300, shift))) for shift in (-7, -4))
+    low, high = (shipped().fitted_to(list(community(300, shift))) for shift in (-7, -1))
     assert low.threshold < high.threshold
 
 

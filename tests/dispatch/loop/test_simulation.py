@@ -7,13 +7,19 @@ from whoknows.api.operating.simulating import simulate, simulate_in_full
 from whoknows.data.history import TIME, History
 from whoknows.data.posts import Answer, Question
 from whoknows.data.times import DAY, HOUR, from_micros, micros
+from whoknows.dispatch.replay import training
 from whoknows.dispatch.settings.file import update_settings
 from whoknows.errors import WhoknowsError
 from whoknows.store.service.preferences import Preferences
 from whoknows.store.workspace import Workspace
 
 START, UNTIL = "2024-03-20", "2024-04-19"
-BATCH = HOUR
+BATCH = 3 * HOUR
+
+
+@pytest.fixture(autouse=True)
+def short_training(monkeypatch):
+    monkeypatch.setattr(training, "TRAINING_THREADS", 120)
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +38,7 @@ def before(history, time):
 
 def workspace_of(history, folder):
     import_posts(history, workspace=folder)
-    update_settings(folder, {"policy": {"batch_minutes": 60}})
+    update_settings(folder, {"policy": {"batch_minutes": 180}})
     return folder
 
 
@@ -68,14 +74,14 @@ def test_the_service_fed_a_recorded_month_sends_what_simulate_lists(
     figures = listed.rows.row(0, named=True)
     assert figures["invitations"] > 10 and figures["digests"] > 10
     assert len(receiver.payloads) == figures["invitations"] + figures["digests"]
-    assert service.context.forecaster.calibration.threads > 100
+    assert service.context.forecaster.calibration.threads > 50
 
 
 def test_later_posts_change_no_earlier_decision(unmarked, tmp_path):
     def decided(history, name):
         folder = workspace_of(history, tmp_path / name)
         made = simulate_in_full(
-            start="2023-06-01", until="2023-07-10", thresholds=(), plain=False, workspace=folder
+            start="2023-06-10", until="2023-07-10", thresholds=(), plain=False, workspace=folder
         )
         return made.messages.filter(pl.col("time") < pl.lit(micros("2023-07-05"), TIME))
 

@@ -69,6 +69,8 @@ def serve(
             raise WhoknowsError("--once serves no pages: leave out --host, --port and --open.")
         service = Service(workspace)
         service.run_once()
+        if service.settings.delivery.send and (url := service.settings.server.public_url):
+            notice(f"People's links to pass and opt out work only while `serve` answers at {url}.")
         notice(f"{service.mode()} In the ledger: {counted(service.ledger.counts())}.")
         return
     from whoknows.server import running

@@ -28,10 +28,9 @@ _KEY = "dispatch.calibration"
 _PRECISION, _BIAS_PRECISION = 30.0, 5.0
 #: A thread's weight halves with each so many threads that came after it.
 _HALF_LIFE_THREADS = 600
-#: The weight of a later look at a thread, which mostly repeats what the first one taught.
-_LATER_LOOK = 0.4
-#: The threshold keeps this share of the help to be expected of each thread's few best people.
-_COVERAGE, _BEST_PEOPLE = 0.7, 3
+#: The threshold is raised only while a waiting thread can still expect this many of its few best
+#: people to come.
+_ENOUGH_HELPERS, _BEST_PEOPLE = 0.36, 3
 _LOWEST_THRESHOLD, _HIGHEST_THRESHOLD = 0.045, 0.2
 _FEWEST_THREADS = 50
 
@@ -44,7 +43,6 @@ class Example(NamedTuple):
     people: list[str]
     helped: Floats
     answered_unaided: bool
-    first_look: bool = True
 
 
 @dataclass(frozen=True)
@@ -81,7 +79,6 @@ class Calibration:
             return self
         threads = np.array([one.thread for one in examples])
         weights = np.exp2((threads - threads.max()) / _HALF_LIFE_THREADS)
-        weights *= [1 if one.first_look else _LATER_LOOK for one in examples]
         helps = _posterior(
             self.helps,
             np.concatenate([one.inputs for one in examples]),
@@ -128,7 +125,7 @@ def _posterior(prior: Floats, inputs: Floats, labels: Floats, weights: Floats) -
 
 
 def _threshold(examples: Sequence[Example], helps: Floats) -> float:
-    """The chance above which lies most of the help that people other than regulars would give."""
+    """The highest chance at which people other than regulars would still give enough help."""
     regular = FEATURES.index("regular")
     best: dict[int, dict[str, float]] = defaultdict(dict)
     for one in examples:
@@ -143,5 +140,5 @@ def _threshold(examples: Sequence[Example], helps: Floats) -> float:
         [m for known in best.values() for m in sorted(known.values())[-_BEST_PEOPLE:]]
     )[::-1]
     chances = sigmoid(margins)
-    place = np.searchsorted(chances.cumsum(), _COVERAGE * chances.sum())
-    return float(np.clip(chances[place], _LOWEST_THRESHOLD, _HIGHEST_THRESHOLD))
+    place = np.searchsorted(chances.cumsum(), _ENOUGH_HELPERS * len(best))
+    return float(np.clip(np.append(chances, 0)[place], _LOWEST_THRESHOLD, _HIGHEST_THRESHOLD))

@@ -57,8 +57,8 @@ class Follower:
             for key, thread in threads.items():
                 self._take_in(key, thread, now)
             database.set(_FOLLOWED, version)
-        if any(_changes_the_past(one, now // DAY * DAY) for one in records):
-            self._context.activity.forget()
+        today = now // DAY * DAY
+        self._context.activity.note_changes(sum(_changes_the_past(one, today) for one in records))
 
     def _imported_news(self, since: int) -> list[Question]:
         if not self._workspace.database.get(NEWS):

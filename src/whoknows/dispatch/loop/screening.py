@@ -18,8 +18,8 @@ _DEEPEST = 1_000
 _PRESENT = 2 * HOUR
 #: A question suits a reader of digests at this share of the chance that an invitation needs.
 _DIGEST_SHARE = 0.02
-#: A regular has seen the question already, and needs this many times the chance.
-_REGULAR_FACTOR = 3
+#: A regular has seen the question already, and needs this many times the threshold and this chance.
+_REGULAR_FACTOR, _REGULAR_CHANCE = 3, 0.25
 #: Where the regulars give this share of all the help, there is nobody else to wait for.
 _TEAM_SHARE = 0.9
 
@@ -97,7 +97,7 @@ class Screening:
         Where others answer too, a regular is only ever the `first` to be invited, and must be well
         worth a message beside their digest. In a team that is all regulars they are asked in turn.
         """
-        least, found = _REGULAR_FACTOR * self.threshold, Screened()
+        least, found = max(_REGULAR_FACTOR * self.threshold, _REGULAR_CHANCE), Screened()
         team = self._norms.share_of(self._regulars) >= _TEAM_SHARE
         for one in screened.readers:
             has_digest = self._config.reaches(self.records[one.id].contact, digest=True)

@@ -19,6 +19,8 @@ from whoknows.routers.live.router import LiveRouter
 
 #: A calibration learns from this many of the latest threads whose outcome is known.
 TRAINING_THREADS = 1_200
+#: Later looks mostly repeat what the first one taught, so only some threads get them.
+_FOLLOWED_ONE_IN = 3
 #: Of each ranking only the first people are kept, since no decision hangs on the others.
 _PEOPLE_KEPT = 12
 
@@ -39,7 +41,7 @@ def training_rows(timeline: Timeline, month: int) -> range:
 
 
 class ExampleCollector:
-    """Looks at some threads whenever the policy would, for as long as each stays open."""
+    """Looks at some threads whenever the policy would, some for as long as they stay open."""
 
     def __init__(
         self,
@@ -51,8 +53,8 @@ class ExampleCollector:
     ) -> None:
         self._timeline, self._threads = timeline, threads
         self._forecaster, self._rules = forecaster, rules
-        #: When each thread is next looked at, its row, and which look that is. Look 0 only waits.
-        self._due = [(int(timeline.asked_at[row]), row, 0) for row in rows]
+        #: When each thread is next looked at, its row, and whether its wait is over by then.
+        self._due = [(int(timeline.asked_at[row]), row, False) for row in rows]
         self._helpers = first_replies(timeline, rows)
         self.examples: list[Example] = []
 
@@ -64,20 +66,20 @@ class ExampleCollector:
     def collect(self, now: int) -> None:
         """Take every look that is due. The playback must have been advanced to `now`."""
         while self.next_at <= now:
-            _, row, looks = heapq.heappop(self._due)
+            _, row, waited = heapq.heappop(self._due)
             asked_at = int(self._timeline.asked_at[row])
             timing = Timing(self._rules.policy, self._forecaster.norms(now))
-            later = timing.next_ranking(asked_at, now) if looks else timing.ready_at(asked_at)
-            still_open = not looks or self._look(row, now, later, first=looks == 1)
-            if still_open and later < asked_at + timing.max_age:
-                heapq.heappush(self._due, (later, row, looks + 1))
+            later = timing.next_ranking(asked_at, now) if waited else timing.ready_at(asked_at)
+            again = not waited or (self._look(row, now, later) and row % _FOLLOWED_ONE_IN == 0)
+            if again and later < asked_at + timing.max_age:
+                heapq.heappush(self._due, (later, row, True))
 
     def calibration(self, month: int) -> Calibration:
         """The calibration for a month, from what was known when it began."""
         rows = training_rows(self._timeline, month)
         return shipped().fitted_to([one for one in self.examples if one.thread in rows])
 
-    def _look(self, row: int, now: int, later: int, *, first: bool) -> bool:
+    def _look(self, row: int, now: int, later: int) -> bool:
         """Add an example, unless the thread no longer needs help."""
         key = self._timeline.question_ids.name(row)
         thread = self._threads.read([key])[key]
@@ -93,7 +95,7 @@ class ExampleCollector:
             helped = np.array([float(person in helpers) for person in people])
             unaided = any(at <= later for at in helpers.values())
             inputs = forecast.features.people(experts)
-            self.examples.append(Example(row, inputs, people, helped, unaided, first))
+            self.examples.append(Example(row, inputs, people, helped, unaided))
         return True
 
 
