@@ -26,10 +26,10 @@ servers: $(SERVERS)/bin/gitea
 $(SERVERS)/bin/gitea: | $(BIN)/python
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(SERVERS) --channel conda-forge gitea=1.25 mailpit=1.30
 
+# DATA is a folder of public data: see docs/bench.md.
 benchmarks: .venv/installed-all
-	$(BIN)/python benchmarks/features.py
+	$(BIN)/python benchmarks/features.py $(DATA)/messages/usrp.parquet $(DATA)/messages/rust-chat.parquet
 
-# DATA is a folder with sites/*.parquet and forums/: see docs/live.md.
 weights: .venv/installed-all
 	$(BIN)/python benchmarks/live_weights.py $(DATA)
 

@@ -1,158 +1,141 @@
-"""Every feature through Python, the command line and HTTP, on a small and a large synthetic input.
+"""Every feature through Python, the command line and HTTP, on a small and a large real table.
 
-    python benchmarks/features.py [--peers DATA]
+    python benchmarks/features.py DATA/messages/usrp.parquet DATA/messages/rust-chat.parquet
 
-Python and HTTP times are of a warm process; a command's time includes starting it. With --peers
-it then runs each benchmark that has a peer, on the real data; those name the packages they need.
+Python and HTTP times are of a warm process; a command's time includes starting it.
 """
 
-import argparse
 import itertools
-import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from datetime import timedelta
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-import polars as pl
-from import_inputs import write_parquet_parts
 from timing import command, each_ms, quantile, service
 
 import whoknows
 
-SIZES = (5_000, 300_000)
-TITLE, TAGS = "Why does postgres slow down?", ["postgres", "indexes"]
-BATCH = [{"title": f"{TITLE} {number}", "tags": TAGS} for number in range(100)]
-WITH_PEERS = ("import_speed", "tcte", "live_speed", "responders_bytecup", "responders_movielens")
+BATCH, WINDOW = 1_000, timedelta(days=30)
 
 
-def invitation_log(path: Path, rows: int) -> Path:
-    random = np.random.default_rng(0)
-    question, person = (
-        random.integers(rows // 30, size=rows),
-        random.integers(rows // 10, size=rows),
-    )
-    label = random.random(rows) < np.where(question % 5 == person % 5, 0.5, 0.05)
-    pl.DataFrame({"qid": question, "uid": person, "label": label.astype(int)}).write_csv(path)
-    return path
+class Feature(NamedTuple):
+    """A Python call, which takes a run number; a command; and a request's method, path and body."""
+
+    name: str
+    call: Callable[[int], object] | None
+    arguments: list[object] | None = None
+    request: tuple[str, str, Callable[[], object]] | None = None
 
 
-def features(folder: Path, posts: int) -> Iterator[tuple]:
-    """Each feature's name, Python call, command and request. Calls take a run number."""
-    parts, at = write_parquet_parts(folder / "parts", posts), {"workspace": folder / "workspace"}
-    log, batch = invitation_log(folder / "log.csv", posts // 3), folder / "batch.parquet"
-    pl.DataFrame(BATCH).write_parquet(batch)
-    yield (
+def get(path: str) -> tuple[str, str, Callable[[], object]]:
+    return "GET", path, lambda: None
+
+
+def features(table: Path, folder: Path) -> Iterator[Feature]:
+    at = {"workspace": folder / "workspace"}
+    yield Feature(
         "import",
-        lambda n: whoknows.import_posts(parts, workspace=folder / f"{n}"),
-        ["import", parts],
-        None,
+        lambda n: whoknows.import_posts(table, workspace=folder / f"{n}"),
+        ["import", table],
     )
 
     community, numbers = whoknows.Community(**at), itertools.count()
-    person, tags = community.experts(TAGS)["id"][0], ",".join(TAGS)
-    route, post = (
-        ["route", "--title", TITLE, "--tags", tags],
-        {"created_at": "2025-01-01", **BATCH[0]},
-    )
-    yield (
+    questions = community.workspace.history().questions.sort("created_at")
+    latest = questions.select("title", "body").drop_nulls().tail(BATCH).collect()
+    latest.write_parquet(batch := folder / "batch.parquet")
+    asked = latest.to_dicts()
+    one, title = asked[-1], asked[-1]["title"]
+    person, newest = community.route(**one)["id"][0], community.newest()
+    window = {"start": f"{newest - WINDOW:%Y-%m-%d}", **at}
+    since = ["--from", window["start"]]
+
+    def post() -> dict[str, object]:
+        return {
+            "id": f"new{next(numbers)}",
+            "author": person,
+            "created_at": newest.isoformat(),
+            **one,
+        }
+
+    yield Feature(
         "route",
-        lambda _: community.route(TITLE, tags=TAGS),
-        route,
-        lambda web: web.post("/v1/route", json=BATCH[0]),
+        lambda _: community.route(**one),
+        ["route", "--title", title, "--body", one["body"]],
+        ("POST", "/v1/route", lambda: one),
     )
-    yield (
-        "route 100",
+    yield Feature(
+        f"route {BATCH:,}",
         lambda _: community.route_many(batch),
         ["route-many", batch],
-        lambda web: web.post("/v1/route/batch", json={"questions": BATCH}),
+        ("POST", "/v1/route/batch", lambda: {"questions": asked}),
     )
-    yield (
-        "experts",
-        lambda _: community.experts(TAGS),
-        ["experts", "--tags", tags],
-        lambda web: web.get("/v1/experts", params={"tags": tags}),
+    words = " ".join(filter(str.isalnum, title.split()))
+    yield Feature(
+        "experts by words",
+        lambda _: community.experts(text=words),
+        ["experts", words],
+        get(f"/v1/experts?text={words}"),
     )
-    yield (
-        "feed",
-        lambda _: community.feed(person),
-        ["feed", person],
-        lambda web: web.get(f"/v1/people/{person}/feed"),
+    yield Feature(
+        "feed", lambda _: community.feed(person), ["feed", person], get(f"/v1/people/{person}/feed")
     )
-    yield "tag coverage", lambda _: community.coverage(), None, lambda web: web.get("/v1/tags")
-    yield (
+    yield Feature("backlog", lambda _: whoknows.backlog(**at), ["backlog"], get("/v1/backlog"))
+    yield Feature("coverage", lambda _: whoknows.Community(**at).coverage(), None, get("/v1/tags"))
+    yield Feature("overview", None, None, get("/v1/overview"))
+    yield Feature("status", lambda _: whoknows.status(**at), ["status"], get("/v1/status"))
+    yield Feature("evaluate a month", lambda _: whoknows.evaluate(**window), ["evaluate", *since])
+    yield Feature("simulate a month", lambda _: whoknows.simulate(**window), ["simulate", *since])
+    yield Feature("report on a month", None, ["report", *since, "--out", folder / "r.html"])
+    yield Feature("topics", lambda _: whoknows.find_topics(**at), ["topics"])
+    yield Feature(
+        "backup", lambda n: whoknows.backup(folder / f"{n}.zip", **at), ["backup", folder / "b.zip"]
+    )
+    yield Feature(
         "store a post",
-        lambda n: community.observe(whoknows.Question(id=f"p{n}", **post)),
+        lambda _: community.observe(whoknows.Question(**post())),
         None,
-        lambda web: web.post(
-            "/v1/posts", json={"id": f"h{next(numbers)}", "kind": "question", **post}
-        ),
-    )
-    yield "status", lambda _: whoknows.status(**at), ["status"], lambda web: web.get("/v1/status")
-    yield "evaluate", lambda _: whoknows.evaluate(**at), ["evaluate"], None
-    yield "simulate", lambda _: whoknows.simulate(**at), ["simulate"], None
-    yield "topics", lambda _: whoknows.find_topics(**at), ["topics"], None
-    yield (
-        "report",
-        lambda _: whoknows.write_report(folder / "r.html", **at),
-        ["report", "--out", folder / "r.html"],
-        None,
-    )
-    yield "train", lambda _: whoknows.train(**at), ["train"], None
-    yield (
-        "backup",
-        lambda n: whoknows.backup(folder / f"{n}.zip", **at),
-        ["backup", folder / "b.zip"],
-        None,
-    )
-    predict = ["invites", "predict", log, log, "--out", folder / "out.csv", "--no-cache"]
-    yield (
-        "invites predict",
-        lambda _: whoknows.predict_invitations(log, log, cache=False),
-        predict,
-        None,
+        ("POST", "/v1/posts", lambda: {"kind": "question", **post()}),
     )
 
 
-def warm(call) -> float:
-    """The median of many quick calls, or the better of two slow ones."""
+def warm(call: Callable[[int], object]) -> float:
+    """The median of many quick calls, the better of two slow ones, or one that is very slow."""
     first = each_ms(call, [0])[0]
-    return min(first, quantile(each_ms(call, range(1, 2 if first > 100 else 30))))
+    repeats = 0 if first > 3_000 else 1 if first > 100 else 30
+    return min(first, quantile(each_ms(call, range(1, repeats + 1)))) if repeats else first
 
 
 def shown(ms: float | None) -> str:
-    return "" if ms is None else f"{ms / 1000:.1f} s" if ms >= 100 else f"{ms:.1f} ms"
+    return "" if ms is None else f"{ms / 1000:.1f} s" if ms >= 1000 else f"{ms:.{int(ms < 10)}f} ms"
 
 
-def measure(posts: int) -> dict[str, list]:
+def measure(table: Path) -> dict[str, list[float | None]]:
     rows, requests = {}, {}
     with tempfile.TemporaryDirectory() as scratch:
         workspace = Path(scratch) / "workspace"
-        for name, call, arguments, request in features(Path(scratch), posts):
+        for name, call, arguments, request in features(table, Path(scratch)):
+            in_python = call and warm(call)
             rows[name] = [
-                warm(call),
+                in_python,
                 arguments and 1000 * command(*arguments, "-w", workspace)[0],
                 None,
             ]
             requests[name] = request
         with service(workspace) as (web, _):
             for name, request in requests.items():
-                rows[name][2] = request and warm(lambda _, r=request: r(web).raise_for_status())
+                rows[name][2] = request and warm(
+                    lambda _, r=request: web.request(r[0], r[1], json=r[2]()).raise_for_status()
+                )
     return rows
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", type=Path, metavar="DATA")
-    options = parser.parse_args()
-    small, large = map(measure, SIZES)
-    columns = [f"{way}, {posts:,}" for posts in SIZES for way in ("Python", "CLI", "HTTP")]
+    tables = [Path(path) for path in sys.argv[1:]] or sys.exit(__doc__)
+    measured = [measure(table) for table in tables]
+    columns = [f"{way}, {table.stem}" for table in tables for way in ("Python", "CLI", "HTTP")]
     print(f"| Feature | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
-    for name in small:
-        print(f"| {name} | {' | '.join(map(shown, small[name] + large[name]))} |")
-    print(f"\n`whoknows --help`: {min(command('--help')[0] for _ in range(3)):.2f} s\n", flush=True)
-    for name in WITH_PEERS if options.peers else ():
-        subprocess.run(
-            [sys.executable, Path(__file__).with_name(f"{name}.py"), options.peers], check=True
-        )
+    for name in measured[0]:
+        print(f"| {name} | {' | '.join(shown(ms) for rows in measured for ms in rows[name])} |")
+    print(f"\n`whoknows --help`: {min(command('--help')[0] for _ in range(3)):.2f} s")

@@ -7,7 +7,7 @@ from whoknows.metrics.significance import wilcoxon
 from whoknows.report.findings import Found
 
 
-class Verdict(NamedTuple):
+class RivalVerdict(NamedTuple):
     """The rival that reached most, its share of the questions, and what the difference means."""
 
     rival: str
@@ -15,7 +15,7 @@ class Verdict(NamedTuple):
     meaning: str
 
 
-def verdict(found: Found) -> Verdict | None:
+def verdict(found: Found) -> RivalVerdict | None:
     """Compare the first router with the best of the others, by a paired test."""
     (_, ours), *others = found.items()
     if not others:
@@ -29,4 +29,4 @@ def verdict(found: Found) -> Verdict | None:
         meaning = "The lead is too large to be chance."
     else:
         meaning = "That alternative is clearly better here."
-    return Verdict(rival, float(theirs.mean()), meaning)
+    return RivalVerdict(rival, float(theirs.mean()), meaning)

@@ -62,7 +62,7 @@ class Asked(Strict):
         )
 
 
-class Batch(Strict):
+class AskedBatch(Strict):
     """Questions to route, each by itself."""
 
     questions: list[Asked] = Field(max_length=MAX_BATCH)
@@ -97,7 +97,7 @@ async def route(asked: Asked, request: Request) -> Routing:
 
 
 @router.post("/route/batch")
-def route_batch(batch: Batch, service: Running) -> RoutedBatch:
+def route_batch(batch: AskedBatch, service: Running) -> RoutedBatch:
     """Route many questions in one request."""
     results: list[Routing] = []
     for (k, model), alike in groupby(batch.questions, lambda asked: (asked.k, asked.model)):
