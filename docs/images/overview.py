@@ -64,7 +64,7 @@ def main():
         sync_playwright() as playwright,
     ):
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(
-            viewport={"width": 1120, "height": 1020},
+            viewport={"width": 1120, "height": 846},
             extra_http_headers={"authorization": f"Bearer {TOKEN}"},
         )
         page.goto(f"http://127.0.0.1:{port}/")
