@@ -62,7 +62,7 @@ def test_a_message_that_was_cut_off_arrives_once(chat, opened, invite, fault):
         channel.send(message)
     chat.fault = lambda request: None
 
-    channel.send(replace(message, repeat=True))
+    channel.send(replace(invitation(chat, ADA, text="An edited title"), repeat=True))
 
     assert len(chat.sent()) == 1
 
@@ -110,3 +110,13 @@ def test_people_are_addressed_by_their_own_ids(chat, opened):
 
     assert channel.address(Contact(id=chat.person(ADA))) == chat.person(ADA)
     assert channel.address(Contact(id="Ada Byron", handle="ada")) is None
+
+
+@pytest.mark.parametrize("invite", ["direct", "thread"])
+def test_an_earlier_invitation_is_not_taken_for_the_next(chat, opened, invite):
+    channel = opened(chat, invite=invite).channel()
+    channel.send(invitation(chat, ADA))
+
+    channel.send(replace(invitation(chat, BEN), key="n" * 32, repeat=True))
+
+    assert [notified for notified, _ in chat.sent()] == [["ada"], ["ben"]]

@@ -1,5 +1,7 @@
 """What holds for pull requests and issues on every host."""
 
+import time
+
 import pytest
 
 from tests.standins.board import ADA, BEN, BOT, CY, DEE
@@ -8,6 +10,7 @@ from whoknows.dispatch.settings.file import read_settings
 from whoknows.platforms.channels.base import Contact, Invitee, Message, Refused
 from whoknows.platforms.registry import open_site
 from whoknows.platforms.sync.runner import Sync
+from whoknows.store.service.cases import Cases
 
 pytest_plugins = ["tests.standins.fixtures"]
 
@@ -67,7 +70,7 @@ def test_people_are_asked_once_as_the_operator_chose(
 ):
     topic = site.board.ask(category=category)
     linked.connect(site, "--invite", invite)
-    site.board.step(topic, "assign", DEE, CY)
+    site.board.step(topic, "assign", OPERATOR, CY)
 
     for _ in range(2):
         linked.link().channel.send(invitation(linked, topic, ADA, BEN))
@@ -119,3 +122,29 @@ def test_codeowners_names_people_and_teams_for_the_changed_files(site, linked):
     owners = linked.link().owners
 
     assert owners(linked.question(pull)) == {"1", "2"} and not owners(linked.question(issue))
+
+
+@pytest.mark.parametrize("invite", ["review", "comment"])
+@pytest.mark.parametrize("change", ["closed", "draft", "review", "assign"])
+def test_an_item_that_was_settled_since_the_last_sync_is_left_alone(site, linked, invite, change):
+    pull = site.board.ask()
+    linked.connect(site, "--invite", invite)
+    if change in ("closed", "draft"):
+        setattr(pull, change, True)
+    else:
+        site.board.step(pull, change, DEE, CY)
+
+    with pytest.raises(Refused):
+        linked.link().channel.send(invitation(linked, pull, ADA))
+    assert not site.sent()
+
+
+def test_an_old_draft_begins_to_wait_when_it_becomes_ready(site, linked):
+    pull, other = site.board.ask(days_ago=30, draft=True), site.board.ask(days_ago=30)
+    linked.connect(site)
+    pull.draft, other.title, before = False, "Another title", time.time()
+
+    linked.sync()
+
+    (case,) = Cases(linked.workspace.database).since(0)
+    assert case.question == str(pull.id) and case.asked_at >= before * 1e6

@@ -51,6 +51,7 @@ class RepositoryChannel(SiteChannel):
         called = {event.subject.id for event in item.events if event.subject}
         if not (new := [person.id for person in message.people if person.id not in called]):
             return
+        self._refuse_if_settled(item)
         # By id, since logins change. GitHub also drops without a word those whom it cannot assign.
         allowed = {person.id: person for person in self._repository.collaborators(review=review)}
         if not allowed.keys() >= set(new):
@@ -62,6 +63,7 @@ class RepositoryChannel(SiteChannel):
         marker = f"{MARKER}{message.key} -->"
         if any((event.text or "").startswith(marker) for event in item.events):
             return
+        self._refuse_if_settled(item)
         lines = [
             ": ".join([f"- @{person.address}", *map(markdown, wording.reasons_of(person)[:1])])
             for person in message.people
@@ -69,3 +71,13 @@ class RepositoryChannel(SiteChannel):
         wanted = "a review" if item.part == "pulls" else "an answer"
         parts = [f"This is waiting for {wanted}, and you may know it:", "\n".join(lines)]
         self._repository.comment(item, f"{marker}\n" + "\n\n".join([*parts, _HOW_TO_DECLINE]))
+
+    def _refuse_if_settled(self, item: Item) -> None:
+        """The item may have changed since the last sync, on which the choice was made."""
+        if item.closed or item.draft:
+            raise Refused(f"Number {item.number} is now closed, or a draft.")
+        busy = {person and person.id for person in (*item.assignees, *item.reviewers)}
+        if busy and (own := self._repository.own_account(patient=False)):
+            ours = (one for one in item.events if one.actor and one.actor.id == own)
+            if busy - {one.subject.id for one in ours if one.subject}:
+                raise Refused(f"Number {item.number} now has an assignee or a reviewer.")

@@ -1,6 +1,6 @@
 """The records that turn the stored copies of some threads into their present ones."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -38,6 +38,13 @@ def changes(
         if kind != "person" and (kind, key) not in wanted
     ]
     return gone + [record for key, record in wanted.items() if stored.get(key) != record]
+
+
+def newly_ready(workspace: Workspace, records: Iterable[Record]) -> list[Question]:
+    """The questions among some records, not yet stored, that were drafts and are no more."""
+    ready = {one.id: one for one in records if isinstance(one, Question) and not one.draft}
+    stored = workspace.get_many("question", set(filter(None, ready)))
+    return [ready[key] for key, one in stored.items() if isinstance(one, Question) and one.draft]
 
 
 def newly_bots(workspace: Workspace, handles: Collection[str]) -> list[Person]:

@@ -14,6 +14,7 @@ from typing import Literal
 
 from filelock import FileLock, Timeout
 
+from whoknows.data.posts import Question
 from whoknows.data.times import from_micros, micros
 from whoknows.errors import WhoknowsError
 from whoknows.platforms import client
@@ -21,13 +22,14 @@ from whoknows.platforms.base import Entry, Site
 from whoknows.platforms.categories import Category
 from whoknows.platforms.client import Overloaded, Stopped, Unavailable
 from whoknows.platforms.payloads import Unreadable
-from whoknows.platforms.sync.changes import MARK_LAG, changes, newly_bots
+from whoknows.platforms.sync.changes import MARK_LAG, changes, newly_bots, newly_ready
 from whoknows.platforms.sync.cursor import Cursor, Due, Position, digest
 from whoknows.platforms.threads import Reply, Thread, history_of, posts_of
 from whoknows.progress import notice, progress
 from whoknows.store.importing.merging import merge
 from whoknows.store.importing.source import Source
 from whoknows.store.people.directory import Directory
+from whoknows.store.service.cases import Cases
 from whoknows.store.workspace import Workspace
 
 #: What to look at: the whole list, its recent part, or only what webhooks named.
@@ -65,7 +67,7 @@ class Sync:
     def __init__(self, workspace: Workspace, site: Site, obey: Obey) -> None:
         self._workspace, self._site, self._obey = workspace, site, obey
         self._cursor = Cursor(workspace.database)
-        self._directory = Directory(workspace)
+        self._directory, self._cases = Directory(workspace), Cases(workspace.database)
         self._bots = {handle.lower().removeprefix("@") for handle in site.settings.bots}
         self._gathered: _Fetched = {}
         self._failures: list[WhoknowsError] = []
@@ -214,6 +216,12 @@ class Sync:
         self.skipped["restricted thread"] += len(batch) - len(ids)
         return {due.id: (due, threads.get(due.id)) for due in batch}
 
+    def _restart_wait(self, question: Question) -> None:
+        """A draft asks for a review once it is ready, however long ago it was opened."""
+        key, now = str(question.id), micros(_now())
+        self._cases.watch(key, now, question.labels)
+        self._cases.update(key, asked_at=now, rank_at=0)
+
     def _id_of(self, handle: str) -> str | None:
         match = self._directory.match(f"@{handle}")
         return match.ids[0] if match.by == "handle" and len(match.ids) == 1 else None
@@ -238,8 +246,11 @@ class Sync:
             self.changed += len(old)
         # After a merge, this finds only what an earlier import or a webhook left behind.
         records = changes(workspace, {key: posts.get(key) for key in fetched}, _now())
+        ready = newly_ready(workspace, records)
         with workspace.database.transaction():
             self.changed += workspace.put(records, revive=True)
+            for question in ready:
+                self._restart_wait(question)
             for key, thread in threads.items():
                 for reply in thread.replies:
                     if reply.command and self._cursor.first_sight(reply.id):

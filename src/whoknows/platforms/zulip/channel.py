@@ -18,6 +18,7 @@ _HOW_TO_DECLINE = (
 )
 _HOW_TO_PASS = "**pass {question}** to leave this one to others, "
 _PASSED_ON = re.compile(r"\*\*pass (\d+)\*\* to leave this one to others, [^`\n]*$")
+_MENTION = re.compile(r"(?m)^@\*\*\|(\d+)\*\*$")
 #: How many of the latest messages are searched for one of the bot's.
 _SEARCHED = 50
 #: Zulip cuts off a longer message, and with it perhaps the end of a code span.
@@ -63,12 +64,13 @@ class ZulipChannel(ChatChannel):
             )
 
     def was_posted(self, outgoing: Outgoing) -> bool:
-        """Zulip keeps no key with a message, so it is known by its text."""
+        """Zulip keeps no key with a message, so it is known by what it says."""
         if outgoing.person:
             narrow = _direct(outgoing.person)
         else:
             narrow = list(zip(("stream", "topic"), self._place(outgoing), strict=True))
-        return any(message.content == _content(outgoing) for message in _own(self._api, narrow))
+        wanted = _gist(_content(outgoing))
+        return any(_gist(message.content) == wanted for message in _own(self._api, narrow))
 
     def _place(self, outgoing: Outgoing) -> tuple[int, str]:
         """Where the question is now. A message to its old topic would begin a new one."""
@@ -81,6 +83,12 @@ class ZulipChannel(ChatChannel):
 def _content(outgoing: Outgoing) -> str:
     passing = _HOW_TO_PASS.format(question=outgoing.question) if outgoing.question else ""
     return markdown(outgoing.paragraphs, _HOW_TO_DECLINE.format(passing=passing, days=SNOOZE_DAYS))
+
+
+def _gist(content: str) -> object:
+    """An invitation's question and mentions, which outlast an edited title. Else the whole text."""
+    passing = _PASSED_ON.search(content)
+    return (passing[1], _MENTION.findall(content)) if passing else content
 
 
 def _direct(person: str) -> Narrow:
