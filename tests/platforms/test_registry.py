@@ -57,3 +57,10 @@ def test_listing_the_platforms_imports_none_of_their_libraries():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
     assert {"httpx", "pydantic", "polars", "slack_sdk"}.isdisjoint(loaded)
+
+
+def test_looking_for_an_export_loads_no_heavy_library():
+    code = "import sys, whoknows.platforms.registry as r; r.exports(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+    assert "whoknows.platforms.slack.export" in loaded and not {"scipy", "httpx"} & set(loaded)

@@ -6,7 +6,7 @@ import pytest
 from whoknows.data.posts import Person, Question
 from whoknows.data.timeline import Timeline
 from whoknows.data.times import micros
-from whoknows.platforms.threads import Reply, Thread, history_of, posts_of
+from whoknows.platforms.threads import Reply, Thread, history_of, is_bot_name, posts_of
 
 START = datetime(2024, 3, 1, tzinfo=UTC)
 ASKER, ADA, BEN = (Person(id=name, handle=name.title()) for name in ("asker", "ada", "ben"))
@@ -70,3 +70,10 @@ def test_bots_can_be_named_by_handle():
     posts, _ = counted((ADA, 1), bots={"ada"})
 
     assert posts.people[-1].bot
+
+
+def test_programs_are_told_from_people_by_name():
+    programs = ["ci[bot]", "Build Bot", "DrahtBot", "triagebot", "k8s-ci-robot", "a_bot", "bors"]
+    people = ["jtalbot", "Anna Abbot", "jcabot", "bottle", "borsen", "Ada Turbot"]
+
+    assert list(filter(is_bot_name, programs + people)) == programs

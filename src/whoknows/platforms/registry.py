@@ -23,8 +23,9 @@ BUILT_IN = {
     "teams": "whoknows.platforms.stackexchange:TEAMS",
     "apache-answer": "whoknows.platforms.apache_answer:PLATFORM",
     "zulip": "whoknows.platforms.zulip:PLATFORM",
-    "email": "whoknows.platforms.mail:PLATFORM",
     "slack": "whoknows.platforms.slack:PLATFORM",
+    # After the chats, whose exports may hold mail that somebody attached.
+    "email": "whoknows.platforms.mail:PLATFORM",
     "webhook": "whoknows.platforms.receiver:PLATFORM",
 }
 

@@ -24,6 +24,11 @@ _Message = TypeVar("_Message", Answer, Comment)
 _MENTIONS_NOBODY = "code, pre, blockquote, aside"
 #: Templates for issues and pull requests leave their instructions in comments.
 _UNSHOWN = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_BOT_NAME = re.compile(
+    r"(?i:\bbot\b|_bot$)|Bot$"
+    r"|^(?!.*(tal|ab|ca|cha|bar|ri)bot$)[a-z0-9-]+bot$"  # not the surnames Talbot, Abbot, ...
+    r"|^(bors|(.*-)?highfive|codecov(-.*)?|coveralls|CLAassistant|whoknows)$"
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,6 +72,11 @@ class ThreadPosts:
         yield self.question
         yield from self.answers
         yield from self.comments
+
+
+def is_bot_name(name: str) -> bool:
+    """Whether a name is a program's. Many have ordinary accounts, and only that to tell by."""
+    return _BOT_NAME.search(name) is not None
 
 
 def posts_of(

@@ -159,3 +159,12 @@ def test_an_import_and_a_sync_agree_and_can_follow_each_other(stand_in, tmp_path
     last.replies[1].deleted = True
     assert imported.connect(forum).json["answers"] == linked.sync().json["answers"]
     assert imported.tables()["questions"] == linked.tables()["questions"]
+
+
+def test_an_odd_post_costs_nothing_else(tmp_path, whoknows, linked):
+    posts = [loose(1, 5), loose(2, 7, actions_summary=None), loose(3, 8, created_at="soon")]
+    (tmp_path / "posts.json").write_text(json.dumps(posts))
+
+    result = whoknows("import", tmp_path / "posts.json", "-w", linked.path, "--json").json
+
+    assert (result["answers"], result["skipped"]) == (1, {"unreadable record": 1})

@@ -121,3 +121,17 @@ def test_a_moved_issue_is_left_out_and_a_second_repository_refused(
 
     assert imported(tmp_path, whoknows, linked, files).status == status
     assert status or linked.workspace.get("question", "1").title == "Shaders are black"
+
+
+def test_an_odd_record_costs_nothing_else(tmp_path, whoknows, linked):
+    ghost = {k: v for k, v in note(8, None, diff_hunk="@@").items() if k != "user"}
+    events = [note(4, ADA, event="commented", id=None), {"event": "labeled", "created_at": "?"}]
+    files = {
+        "7.json": {"pull": PULL, "events": events, "comments": [*REMARKS, ghost]},
+        "8.json": item(8, created_at=None),
+    }
+
+    result = imported(tmp_path, whoknows, linked, files).json
+
+    assert (result["questions"], result["answers"]) == (1, 2)
+    assert result["skipped"] == {"unreadable record": 3}

@@ -290,3 +290,34 @@ def test_importing_again_brings_a_question_to_the_experts_inbox(users, smtp):
         service.step()
 
     assert [one.rcpt_tos for one in smtp.envelopes] == [["ben@example.org"]]
+
+
+def test_a_reply_to_that_leads_to_the_list_is_nobodys_address(users):
+    to_list = {"To": "users@lists.example", "Reply_To": "users@lists.example"}
+    mails = [
+        mail(1, "Cy Young via Users <relay@example.org>", **to_list),
+        mail(2, "Eve Oak via Users <relay@example.org>", 1, **to_list),
+    ]
+    users.read(users.box("list.mbox", mails))
+
+    assert users.writers() == [("Cy Young", None), ("Eve Oak", None)]
+
+
+def test_blank_ids_join_nothing_and_an_absurd_header_costs_one_message(users):
+    headers = [
+        "Message-ID: <>",
+        "Message-ID: <>",
+        *["In-Reply-To: <null>"] * 2,
+        "To: " + "(" * 9999,
+    ]
+    (users.folder / "list.mbox").write_text(
+        "".join(
+            f"From ada Thu Feb  1 10:00:00 2024\nSubject: Hum {number}\n{header}\n\nWhy?\n"
+            for number, header in enumerate(headers)
+        )
+    )
+
+    result = users.read(users.folder / "list.mbox")
+
+    assert result["answers"] == 0
+    assert result["questions"] + result["skipped"].get("nested too deeply", 0) == 5

@@ -185,3 +185,36 @@ def test_a_damaged_day_is_named(export, whoknows, tmp_path):
     outcome = whoknows("import", export, "-w", tmp_path / "workspace")
 
     assert outcome.status == 1 and "2023-11-16.json" in outcome.err
+
+
+def test_a_shell_glob_names_no_private_conversation(export, read):
+    _, workspace = read(*(path for path in export.iterdir() if path.is_dir()))
+
+    assert set(workspace.history().questions.collect()["category"]) == {"help"}
+
+
+def test_odd_messages_and_attachments_do_not_stop_an_import(export, whoknows, tmp_path):
+    day = [
+        said("1700200000.000000", "U1", "Are nulls fine here?", reactions=None, reply_count=None),
+        said("yesterday", "U1"),
+        said("1700200001.000000", "U9", "The build is green again.", bot_id="B2"),
+    ]
+    write(export, {"help/2023-11-17.json": day})
+    (export / "help/attached.eml").write_text("From: ada@example.org\n\nHello")
+
+    outcome = whoknows("import", export, "-w", tmp_path / "workspace", "--json")
+
+    assert (outcome.json["questions"], outcome.json["skipped"]["unreadable record"]) == (4, 1)
+    assert "item 2 of" in outcome.err and "2023-11-17.json" in outcome.err
+    workspace = Workspace(tmp_path / "workspace")
+    assert workspace.get("person", "U9").bot and not Contacts(workspace.database).of(["U9"])
+
+
+def test_a_channel_is_found_under_the_name_that_a_zip_garbles(tmp_path, read):
+    files = {
+        "channels.json": [{"id": "C1", "name": "質問"}],
+        f"{'質問'.encode().decode('cp437')}/2023-11-14.json": [said(ASKED, "U4")],
+    }
+    _, workspace = read(shutil.make_archive(tmp_path / "all", "zip", write(tmp_path / "e", files)))
+
+    assert workspace.get("question", QUESTION).category == "質問"

@@ -118,3 +118,13 @@ def test_moves_between_topics_and_channels(archive, read):
 
     assert answers == [("2", "1"), ("3", "1"), ("5", "4"), ("7", "6")]
     assert workspace.get("question", "4").category == "new-members"
+
+
+def test_odd_messages_and_empty_topics_cost_nothing_else(archive, read):
+    odd = [said(1, "Dee"), said(2, "Ada") | {"timestamp": None}, said(3, "Ada"), "stray"]
+    folder = archive({"a": [], "b": [], "c": [], "d": odd})
+    (folder / "zulip_json" / "stream_index.json").write_text("{}")
+
+    result, _, answers = read(folder)
+
+    assert (answers, result["skipped"]) == ([("3", "1")], {"unreadable record": 2})

@@ -53,7 +53,7 @@ class _Summary(Payload):
     answer_count: int | None = None
 
 
-class _Listed(_Summary):
+class _ListedQuestion(_Summary):
     created_at: Time
     operated_at: int | None = None
     accepted_answer_id: str | None = None
@@ -121,7 +121,7 @@ class _Login(Payload):
     data: _Session
 
 
-class _Client(Client):
+class _AnswerClient(Client):
     def complaint(self, response: Response) -> object:
         return response.field("msg") or response.field("reason")
 
@@ -133,7 +133,7 @@ class ApacheAnswer(Site):
     lookback = timedelta(days=14)
 
     def __init__(self, settings: SiteSettings) -> None:
-        super().__init__(settings, _Client((settings.api_url or settings.url) + API_PATH))
+        super().__init__(settings, _AnswerClient((settings.api_url or settings.url) + API_PATH))
         self._use(secret(TOKEN_VARIABLE))
         self._password = os.environ.get(PASSWORD_VARIABLE)
 
@@ -157,7 +157,9 @@ class ApacheAnswer(Site):
         """The newest questions. The order by activity leaves out those over 180 days old."""
         number, seen = page or (1, 0)
         paged = self._page("/question/page", {"order": "newest"}, number)
-        listed = [parse(_Listed, item, "the list of questions") for item in paged.list or ()]
+        listed = [
+            parse(_ListedQuestion, item, "the list of questions") for item in paged.list or ()
+        ]
         entries = [Entry(item.id, item.created_at, item.model_dump()) for item in listed]
         seen += len(entries)
         return Page(entries, (number + 1, seen) if entries and seen < paged.count else None)

@@ -2,45 +2,24 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-from whoknows.data.posts import PUBLIC, Person, Question
+from whoknows.data.posts import PUBLIC, Question
 from whoknows.errors import WhoknowsError
 from whoknows.platforms import client
 from whoknows.platforms.base import Entry, Host, Page, Site
 from whoknows.platforms.categories import Category
 from whoknows.platforms.channels.base import Contact
+from whoknows.platforms.chat.directory import ChatMember, is_named
 from whoknows.platforms.chat.settings import ChatSettings
+from whoknows.platforms.expiring import Expiring
 from whoknows.platforms.threads import Thread
 
 #: For how many seconds the channels and their members, and the list of all accounts, are kept.
 CHANNELS_SECONDS = 30
 ACCOUNTS_SECONDS = 3600
-
-_Value = TypeVar("_Value")
-
-
-@dataclass(frozen=True, slots=True)
-class Member:
-    """An account. A guest reads only the channels that they are in."""
-
-    person: Person
-    active: bool = True
-    guest: bool = False
-
-
-def channel_category(key: str, name: str, *, private: bool) -> Category:
-    """A chat channel as the category of its questions."""
-    return Category(id=key, name=name.lower(), restricted=private, answerable=True)
-
-
-def is_named(channel: Category, names: Iterable[str]) -> bool:
-    """Whether one of the operator's names is this channel's name or id, with or without `#`."""
-    own = (channel.name, channel.id.lower())
-    return any(name.strip().lower().removeprefix("#") in own for name in names)
 
 
 class ChatSite(Site):
@@ -53,9 +32,9 @@ class ChatSite(Site):
 
     def __init__(self, settings: ChatSettings, api: client.Client) -> None:
         super().__init__(settings, api)
-        self._channels: _Expiring[list[Category]] = _Expiring(CHANNELS_SECONDS)
-        self._members: _Expiring[set[str]] = _Expiring(CHANNELS_SECONDS)
-        self._accounts: _Expiring[dict[str, Member]] = _Expiring(ACCOUNTS_SECONDS)
+        self._channels: Expiring[list[Category]] = Expiring(CHANNELS_SECONDS)
+        self._members: Expiring[set[str]] = Expiring(CHANNELS_SECONDS)
+        self._accounts: Expiring[dict[str, ChatMember]] = Expiring(ACCOUNTS_SECONDS)
         #: Threads that this sync's listing has already read whole, to save asking again.
         self.listed: dict[str, Thread] = {}
 
@@ -74,11 +53,11 @@ class ChatSite(Site):
         """A whole thread, or None if it is gone or not in a channel that is read."""
 
     @abstractmethod
-    def all_accounts(self) -> Iterable[Member]:
+    def all_accounts(self) -> Iterable[ChatMember]:
         """Everyone in the chat."""
 
     @abstractmethod
-    def account(self, person: str) -> Member:
+    def account(self, person: str) -> ChatMember:
         """One account as it is now. An unknown id gives one that is not active."""
 
     @abstractmethod
@@ -120,7 +99,7 @@ class ChatSite(Site):
         self.listed.pop(thread, None)
         host.fetch(thread, only_known=only_known)
 
-    def member(self, person: str) -> Member:
+    def member(self, person: str) -> ChatMember:
         """The account with this id."""
         accounts = self._everyone()
         return accounts.get(person) or accounts.setdefault(person, self.account(person))
@@ -137,15 +116,16 @@ class ChatSite(Site):
     def assignable(self, question: Question) -> Collection[str]:
         """The active people who can open the question. Mentions reach only a channel's members."""
         channels = (one for one in self._help_channels() if one.name == question.category)
-        members = self._members_of(next(channels, None))
-        direct = self.settings.invite == "direct"
+        members = self._members_of(channel := next(channels, None))
+        # A channel may have become private since the question was stored.
+        anyone = self.settings.invite == "direct" and not (channel and channel.restricted)
         return {
             key
             for key, one in list(self._everyone().items())
-            if one.active and not one.person.bot and (key in members or (direct and not one.guest))
+            if one.active and not one.person.bot and (key in members or (anyone and not one.guest))
         }
 
-    def _everyone(self) -> dict[str, Member]:
+    def _everyone(self) -> dict[str, ChatMember]:
         return self._accounts.get("", lambda: {one.person.id: one for one in self.all_accounts()})
 
     def _members_of(self, channel: Category | None) -> set[str]:
@@ -171,17 +151,3 @@ class ChatSite(Site):
         if not chosen:
             raise WhoknowsError(f"Name the help channels with --channels. {self.how_to_join}")
         return sorted(chosen, key=lambda channel: channel.id)
-
-
-class _Expiring(Generic[_Value]):
-    """Values that are asked for again once they are some seconds old."""
-
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._kept: dict[str, tuple[float, _Value]] = {}
-
-    def get(self, key: str, ask: Callable[[], _Value]) -> _Value:
-        if key not in self._kept or client.now() - self._kept[key][0] > self._seconds:
-            value = ask()
-            self._kept[key] = (client.now(), value)
-        return self._kept[key][1]

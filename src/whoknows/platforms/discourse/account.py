@@ -1,10 +1,11 @@
 """The API key's account: when reading needs it, and what it sees that members do not."""
 
+from functools import partial
 from urllib.parse import quote
 
-from whoknows.platforms import client
 from whoknows.platforms.client import Client, SiteError
 from whoknows.platforms.discourse.topics import TagGroups
+from whoknows.platforms.expiring import Expiring
 from whoknows.platforms.payloads import Payload, field_at, parse
 from whoknows.platforms.settings import TOKEN_VARIABLE, SiteSettings, secret
 from whoknows.progress import notice
@@ -39,23 +40,20 @@ class KeyAccount:
 
     def __init__(self, forum: Client, username: str) -> None:
         self._forum, self._username = forum, username
-        self._members_only = False
-        self._hidden_tags: set[str] | None = None
-        self._members_asked = self._tags_asked = -float("inf")
+        self._public_list: Expiring[object] = Expiring(_FRESH_SECONDS)
+        self._hidden_tags: Expiring[set[str] | None] = Expiring(_FRESH_SECONDS)
+        self._told_of_tags = False
 
     def members_only(self, *, patient: bool = True) -> bool:
         """Whether the forum turns away those who are not signed in."""
-        if self._forum.token and client.now() >= self._members_asked + _FRESH_SECONDS:
-            first = {"page": 0, "per_page": 1}
-            listed = self._forum.find("/latest.json", first, patient=patient, anonymous=True)
-            self._members_only, self._members_asked = listed is None, client.now()
-        return self._members_only
+        first = {"page": 0, "per_page": 1}
+        ask = partial(self._forum.find, "/latest.json", first, patient=patient, anonymous=True)
+        return bool(self._forum.token) and self._public_list.get("", ask) is None
 
     def shows(self, tag: str) -> bool:
         """Whether every member sees a tag that was read with the key."""
-        if client.now() >= self._tags_asked + _FRESH_SECONDS:
-            self._hidden_tags, self._tags_asked = self._ask_hidden_tags(), client.now()
-        return self._hidden_tags is not None and tag.lower() not in self._hidden_tags
+        hidden = self._hidden_tags.get("", self._ask_hidden_tags)
+        return hidden is not None and tag.lower() not in hidden
 
     def profile(self, username: str, *, patient: bool = False) -> ForumUser | None:
         """Whoever has this username now. Members cannot see deactivated accounts."""
@@ -74,7 +72,8 @@ class KeyAccount:
         # Only staff may list the groups, and only staff are shown the staff's tags.
         if not self._may_be_staff():
             return set()
-        if self._tags_asked < 0:
+        if not self._told_of_tags:
+            self._told_of_tags = True
             notice(
                 "Tags are left out, since the key cannot list tag groups to tell the staff's own."
             )

@@ -18,7 +18,7 @@ from whoknows.platforms.discourse.topics import (
     replies_of,
     thread_of,
 )
-from whoknows.platforms.payloads import field_at, parse
+from whoknows.platforms.payloads import field_at, parse, parse_or_skip
 from whoknows.platforms.threads import Reply, Thread
 from whoknows.progress import notice
 from whoknows.sources.io.documents import json_values
@@ -83,18 +83,18 @@ def _topics(paths: Sequence[Path], source: Source) -> Iterator[tuple[Topic, bool
     whole: set[int] = set()
     for _, where, value in saved.values(paths, _fits, source, "Discourse topics or posts"):
         if field_at(value, "post_stream") is not None:
-            whole.add((topic := parse(Topic, value, where)).id)
-            yield topic, False
+            if topic := parse_or_skip(Topic, value, where, source.skipped):
+                whole.add(topic.id)
+                yield topic, False
             continue
         for item in field_at(value, "latest_posts") or [value]:
             if field_at(item, "post_number") is None or field_at(item, "topic_id") is None:
                 # An archiver also saves the forum's refusals, such as {"errors": [...]}.
                 source.skipped["not a topic"] += 1
-                continue
-            # A post is saved again when it is edited, or when its topic gets another name.
-            post = parse(LoosePost, item, where)
-            source.skipped["earlier copy of a post"] += post.id in posts
-            posts[post.id] = max(post, posts.get(post.id, post), key=_last_change)
+            elif post := parse_or_skip(LoosePost, item, where, source.skipped):
+                # A post is saved again when it is edited, or when its topic gets another name.
+                source.skipped["earlier copy of a post"] += post.id in posts
+                posts[post.id] = max(post, posts.get(post.id, post), key=_last_change)
     by_topic = defaultdict(list)
     for post in sorted(posts.values(), key=_last_change):
         by_topic[post.topic_id].append(post)

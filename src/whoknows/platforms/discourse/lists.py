@@ -21,7 +21,7 @@ _IDS_PER_PAGE = 49
 _OWN_TOPICS_BY_ACTIVITY = {"order": "activity", "no_subcategories": True}
 
 
-class _Listed(Payload):
+class _ListedTopic(Payload):
     id: int
     created_at: Time
     bumped_at: Time | None = None
@@ -39,7 +39,7 @@ class _Listed(Payload):
 
 
 class _TopicList(Payload):
-    topics: list[_Listed]
+    topics: list[_ListedTopic]
     more_topics_url: str | None = None
 
 
@@ -123,7 +123,7 @@ class Lists:
             entries, _Place(POSTS, following) if following > 1 else None, self._after(POSTS)
         )
 
-    def _entry(self, topic: _Listed, *, inbox: bool) -> Entry:
+    def _entry(self, topic: _ListedTopic, *, inbox: bool) -> Entry:
         seen_as, withheld = self._seen_as(topic.category_id)
         at = topic.bumped_at or topic.last_posted_at or topic.created_at
         return Entry(str(topic.id), at, (topic.model_dump(), seen_as), withheld and not inbox)

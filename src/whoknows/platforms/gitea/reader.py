@@ -38,7 +38,7 @@ class GiteaSettings(RepositorySettings):
     """Either or both of "issues" and "pulls"."""
 
 
-class _Listed(Issue):
+class _ListedIssue(Issue):
     comments: int = 0
 
 
@@ -89,7 +89,7 @@ class Gitea(Repository):
         wanted = {"state": "all", "page": number, "limit": self._page_size}
         wanted |= {"type": read[0]} if len(read) == 1 else {}
         wanted |= {"since": since.isoformat(timespec="seconds")} if since else {}
-        listed = self._list("/issues", _Listed, wanted) if read else []
+        listed = self._list("/issues", _ListedIssue, wanted) if read else []
         entries = [
             Entry(
                 str(one.number),
@@ -108,10 +108,10 @@ class Gitea(Repository):
                 # A revoked token looks the same, and must not erase the history.
                 self.client.read(self._repository, patient=patient)
             else:
-                items.append(self._whole(parse(_Listed, found, f"issue {number}"), patient))
+                items.append(self._whole(parse(_ListedIssue, found, f"issue {number}"), patient))
         return items
 
-    def _whole(self, issue: _Listed, patient: bool) -> Item:
+    def _whole(self, issue: _ListedIssue, patient: bool) -> Item:
         own, pull = f"/issues/{issue.number}", f"/pulls/{issue.number}"
         # The timeline has comments too, but does not say which of them were migrated.
         comments = self._list(f"{own}/comments", Note, patient=patient) if issue.comments else []

@@ -11,7 +11,7 @@ from whoknows.platforms.repository.rest import IssueLabel, User, person
 _ADDED = "1"
 
 
-class _Team(Payload):
+class _RequestedTeam(Payload):
     id: int
 
 
@@ -25,7 +25,7 @@ class TimelineEntry(Payload):
     body: str | None = None
     label: IssueLabel | None = None
     assignee: User | None = None
-    assignee_team: _Team | None = None
+    assignee_team: _RequestedTeam | None = None
     removed_assignee: bool = False
 
     def events(self) -> list[Event]:

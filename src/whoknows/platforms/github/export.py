@@ -10,7 +10,7 @@ from typing import Any
 from whoknows.data.posts import Person
 from whoknows.errors import WhoknowsError
 from whoknows.platforms import saved
-from whoknows.platforms.payloads import Payload, Time, field_at, parse
+from whoknows.platforms.payloads import Payload, Time, field_at, parse_or_skip
 from whoknows.platforms.repository.items import Event, Item, thread_of
 from whoknows.platforms.repository.rest import Issue, IssueLabel, Note, User, person
 from whoknows.store.importing.source import ExportContext, Source
@@ -57,6 +57,7 @@ class _Saved(Issue):
 class _Parts:
     """What the files tell of one number. An object that was saved twice counts once."""
 
+    skipped: Counter[str]
     events: dict[str, Event] = field(default_factory=dict)
     paths: list[str] = field(default_factory=list)
     mentioned: list[Person] = field(default_factory=list)
@@ -69,8 +70,9 @@ class _Parts:
         if kind in ("commented", "reviewed") or (kind is None and _is_note(value)):
             line = "diff_hunk" in value or "pull_request_review_id" in value
             review = kind == "reviewed" or "submitted_at" in value or "state" in value
-            note = parse(Note, {"user": value.get("actor")} | value, where)
-            events = note.events("l" if line else "r" if review else "i")
+            written = value | {"user": value.get("user") or value.get("actor")}
+            note = parse_or_skip(Note, written, where, self.skipped)
+            events = note.events("l" if line else "r" if review else "i") if note else []
         elif kind is not None:
             events = self._events(value, where) if kind in (*_CALLS, "labeled", "mentioned") else []
         elif isinstance(path := field_at(value, "filename"), str):
@@ -82,7 +84,8 @@ class _Parts:
         return True
 
     def _events(self, value: Any, where: str) -> list[Event]:
-        step = parse(_Step, value, where)
+        if (step := parse_or_skip(_Step, value, where, self.skipped)) is None:
+            return []
         actor = person(step.assigner or step.review_requester or step.actor)
         if step.event == "mentioned" or step.created_at is None:
             self.mentioned += filter(None, [actor])
@@ -108,7 +111,7 @@ def read(paths: Sequence[Path], context: ExportContext) -> Source:
     """The items as a source to import, under the name of the repository that has most of them."""
     source = Source(", ".join(map(str, paths[:2])))
     issues: dict[_Key, _Saved] = {}
-    parts: dict[_Key, _Parts] = defaultdict(_Parts)
+    parts: dict[_Key, _Parts] = defaultdict(lambda: _Parts(source.skipped))
     for file, where, value in saved.values(paths, _fits, source, "issues or pull requests"):
         for found in _unwrapped(value):
             own = field_at(found, "issue") or field_at(found, "pull") or found
@@ -117,7 +120,8 @@ def read(paths: Sequence[Path], context: ExportContext) -> Source:
                 and field_at(own, "number")
                 and _repository(own.get("html_url"))
             ):
-                issue = parse(_Saved, own, where)
+                if (issue := parse_or_skip(_Saved, own, where, source.skipped)) is None:
+                    continue
                 key = _repository(issue.html_url), issue.number
                 # The pulls' endpoint tells more of an item than the issues' does.
                 issues[key] = max(issue, issues.get(key, issue), key=_recency)
@@ -155,7 +159,9 @@ def _fits(start: bytes) -> bool:
 
 
 def _is_note(value: Any) -> bool:
-    return isinstance(value, dict) and value.keys() >= {"id", "user", "body"}
+    """A backup may leave out the `user` of a remark whose account was deleted."""
+    fields = value.keys() if isinstance(value, dict) else set()
+    return fields >= {"id", "user", "body"} or fields >= {"id", "diff_hunk"}
 
 
 def _unwrapped(value: Any) -> Iterator[Any]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import polars as pl
-from scipy.cluster.hierarchy import DisjointSet
 
 from whoknows.data.history import History
 from whoknows.platforms.mail.emails import Mail
@@ -23,6 +22,9 @@ class Conversation(NamedTuple):
 
 def conversations(mails: Sequence[Mail], stored: History) -> Iterator[Conversation]:
     """Group mails, given in time order, that name one another or a common ancestor."""
+    # SciPy is slow to load, and every import of a folder loads this module.
+    from scipy.cluster.hierarchy import DisjointSet
+
     present = {mail.id for mail in mails}
     links = [(mail.id, key) for mail in mails for key in (mail.id, *mail.ancestors)]
     stored_threads = _stored_threads(stored, {key for _, key in links})

@@ -18,6 +18,8 @@ from whoknows.sources.io.markup import own_text
 
 _BRACKETED = re.compile(r"<([^<>\s]+)>")
 _DISGUISED = re.compile(r"^(\S+) at (\S+\.\S+)(?= \(|$)")
+#: What some programs write for an id that they lack. It must not join unrelated messages.
+_NO_ID = ("<>", "null", "(null)", "none")
 #: A date before this comes from a clock that was never set.
 _EARLIEST = datetime(1980, 1, 2, tzinfo=UTC)
 _LONGEST_HEADER = 20_000
@@ -61,10 +63,13 @@ def opaque(text: str) -> str:
 def parse_mail(raw: bytes) -> Mail:
     """Read a message, without whatever is malformed in it, or raise `UnusableMail`."""
     try:
-        message = message_from_bytes(raw)
-        text = _text(message)[: limits.MAX_BODY_LENGTH]
+        return _reduced(message_from_bytes(raw))
     except RecursionError:
         raise UnusableMail("nested too deeply") from None
+
+
+def _reduced(message: Message) -> Mail:
+    text = _text(message)[: limits.MAX_BODY_LENGTH]
     # Reversed, so that the first of a repeated header stands.
     headers = {
         name.lower(): " ".join(value[:_LONGEST_HEADER].split())
@@ -100,7 +105,8 @@ def parse_mail(raw: bytes) -> Mail:
 
 def _ids(header: str) -> list[str]:
     """The values in angle brackets, or the bare ones that some archivers write."""
-    return _BRACKETED.findall(header) or [w for w in header.split() if "@" in w or w == header]
+    found = _BRACKETED.findall(header) or [w for w in header.split() if "@" in w or w == header]
+    return [key for key in found if key.lower() not in _NO_ID]
 
 
 def _decoded(header: str) -> str:

@@ -68,7 +68,10 @@ class Senders:
             return Mailbox(_name(written), address)
         name = _name(via[1] if (via := _VIA.fullmatch(written)) else written)
         namesakes = [one for one in mail.recipients if name and _name(one.name) == name]
-        others = (one.address for one in (*mail.originals, *namesakes))
+        # A `Reply-To` that the mail was also sent to is the list's, and must never be invited.
+        sent_to = {one.address for one in mail.recipients}
+        originals = [one for one in mail.originals if one.address not in sent_to]
+        others = (one.address for one in (*originals, *namesakes))
         if real := next((other for other in others if other not in self.lists), ""):
             return Mailbox(name, real)
         # With no name either, what stood before "via" still tells this writer from others.

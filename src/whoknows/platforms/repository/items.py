@@ -1,6 +1,5 @@
 """An issue, pull request or discussion as any host tells it, and the thread that it counts as."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from typing import Literal
 
 from whoknows.data.posts import Person, Question
 from whoknows.platforms.channels.commands import command_in
-from whoknows.platforms.threads import Reply, Thread
+from whoknows.platforms.threads import Reply, Thread, is_bot_name
 
 RepositoryPart = Literal["discussions", "issues", "pulls"]
 #: A repository has no categories of issues, so each of these parts is one.
@@ -21,7 +20,6 @@ TEAM = "team"
 
 #: Hosts stamp the labels that an item was opened with a moment after the item itself.
 _OPENING = timedelta(seconds=5)
-_BOT_NAME = re.compile(r".*(\[bot\]|[-_][bB]ot|[a-z]Bot)")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -68,11 +66,10 @@ class Item:
 
 
 def account(key: int | None, login: str, name: str | None, *, bot: bool) -> Person | None:
-    """A host's account as a person. Many bots have ordinary accounts, and only a name to tell."""
+    """A host's account as a person."""
     if key is None or login.lower() == "ghost":
         return None
-    bot = bot or _BOT_NAME.fullmatch(login) is not None
-    return Person(id=str(key), handle=login, name=name or login, bot=bot)
+    return Person(id=str(key), handle=login, name=name or login, bot=bot or is_bot_name(login))
 
 
 def thread_of(item: Item, skipped: Counter[str], own_account: str | None = None) -> Thread:

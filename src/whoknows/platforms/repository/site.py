@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Literal, TypeVar
 from urllib.parse import urlsplit
 
 from whoknows.data.posts import Person, Question
-from whoknows.platforms import client
 from whoknows.platforms.base import News, Site
 from whoknows.platforms.categories import Category
 from whoknows.platforms.channels.base import Channel, Contact
 from whoknows.platforms.client import Client
+from whoknows.platforms.expiring import Expiring
 from whoknows.platforms.payloads import field_at, number_at
 from whoknows.platforms.repository.channel import RepositoryChannel
 from whoknows.platforms.repository.items import CATEGORY_OF, MARKER, Item, RepositoryPart, thread_of
@@ -43,7 +43,7 @@ class Repository(Site):
 
     def __init__(self, settings: SiteSettings, client: Client) -> None:
         super().__init__(settings, client)
-        self._facts: dict[Hashable, tuple[float, Any]] = {}
+        self._facts: Expiring[Any] = Expiring(_FRESH_SECONDS)
 
     @classmethod
     def news_in(cls, event: Any, settings: SiteSettings) -> News | None:
@@ -100,10 +100,7 @@ class Repository(Site):
         return {person.id for person in people if (person.handle or "").lower() in names}
 
     def _remembered(self, fetch: Callable[..., _Fact], **arguments: Hashable) -> _Fact:
-        key = fetch.__name__, *arguments.values()
-        if self._facts.get(key, (0, None))[0] <= client.now():
-            self._facts[key] = client.now() + _FRESH_SECONDS, fetch(**arguments)
-        return self._facts[key][1]
+        return self._facts.get((fetch.__name__, *arguments.values()), lambda: fetch(**arguments))
 
     @abstractmethod
     def parts(self) -> list[RepositoryPart]:

@@ -12,10 +12,11 @@ from whoknows.data.history import History
 from whoknows.data.posts import PUBLIC, Answer, Deletion, Person
 from whoknows.errors import WhoknowsError
 from whoknows.platforms.categories import Category
+from whoknows.platforms.chat.directory import ChatMember, channel_category, is_named
 from whoknows.platforms.chat.exports import folders_in, in_parts
-from whoknows.platforms.chat.site import Member, channel_category, is_named
-from whoknows.platforms.payloads import parse
-from whoknows.platforms.slack.messages import Account, Room, SlackMessage, ThreadMaker, post_id
+from whoknows.platforms.payloads import parse, parse_or_skip
+from whoknows.platforms.slack.messages import Room, SlackAccount, SlackMessage, post_id
+from whoknows.platforms.slack.threads import ThreadMaker
 from whoknows.platforms.threads import Thread
 from whoknows.progress import notice, progress
 from whoknows.sources.io.documents import head, json_values
@@ -47,10 +48,11 @@ def read(paths: Sequence[Path], context: ExportContext) -> Source:
     roots = dict.fromkeys(folder.parent for folder, _ in folders)
     listed = {root: _listed_channels(root) for root in roots}
     days: defaultdict[Category, list[Path]] = defaultdict(list)
-    withheld = []
+    withheld, whole_paths = [], {path.absolute() for path in paths}
     for folder, files in folders:
         channel = listed[folder.parent].get(_name(folder.name)) or _unlisted(folder)
-        given = any(path.absolute() in (folder, *files[:1]) for path in paths)
+        # In a whole export, `export/*` gives the private folders too, and that names none.
+        given = not listed[folder.parent] and not whole_paths.isdisjoint((folder, *files[:1]))
         if not channel.restricted or given or is_named(channel, context.private):
             days[channel] += files
             source.used[str(folder)] = f"a {'private ' * channel.restricted}Slack channel"
@@ -63,18 +65,21 @@ def read(paths: Sequence[Path], context: ExportContext) -> Source:
             raise WhoknowsError(f"--private names {name!r}, which has no messages in this export.")
     if not any(listed.values()):
         notice("Without channels.json any channel may be private, so no title will be quoted.")
-    accounts = (parse(Account, item, where) for where, item in _items(roots, _PEOPLE))
-    source.parts = _Reader(source, [account.as_member() for account in accounts]).parts(days)
+    people = _items(roots, _PEOPLE)
+    accounts = (parse_or_skip(SlackAccount, item, where, source.skipped) for where, item in people)
+    source.parts = _Reader(source, [one.as_member() for one in accounts if one]).parts(days)
     return source
 
 
 class _Reader:
     """Reads one channel at a time, since a thread's replies are spread over many days' files."""
 
-    def __init__(self, source: Source, members: Sequence[Member]) -> None:
+    def __init__(self, source: Source, members: Sequence[ChatMember]) -> None:
         self._source = source
         self._members = {member.person.id: member for member in members}
         self._met: dict[str, Person] = {}
+        #: Those whom an app posted for. One who has no profile anywhere is the app itself.
+        self._through_apps: set[str] = set()
 
     def parts(self, days: dict[Category, list[Path]]) -> Iterator[History]:
         with progress("Reading Slack", sum(map(len, days.values()))) as advance:
@@ -98,9 +103,12 @@ class _Reader:
             if not (isinstance(item, dict) and "ts" in item):
                 self._source.skipped["not a message"] += 1
                 continue
-            message = parse(SlackMessage, item, where)
+            if (message := parse_or_skip(SlackMessage, item, where, self._source.skipped)) is None:
+                continue
+            if message.user and message.bot_id:
+                self._through_apps.add(message.user)
             if message.user and message.user_profile and message.user not in self._members:
-                account = Account(id=message.user, profile=message.user_profile)
+                account = SlackAccount(id=message.user, profile=message.user_profile)
                 self._members[message.user] = account.as_member()
             yield message
 
@@ -123,7 +131,8 @@ class _Reader:
                 skipped["notice"] += 1 + len(rest)
 
     def _find(self, key: str) -> Person:
-        member = self._members.get(key) or Account(id=key).as_member()
+        bot = key in self._through_apps
+        member = self._members.get(key) or SlackAccount(id=key, is_bot=bot).as_member()
         self._met[key] = member.person
         return member.person
 
@@ -152,7 +161,12 @@ def _listed_channels(root: Path) -> dict[str, Category]:
         for name, private in _LISTS.items()
         for where, item in _items([root], [name])
     )
-    return {_name(key): channel for channel in channels for key in (channel.id, channel.name)}
+    return {_name(key): channel for channel in channels for key in _folder_names(channel)}
+
+
+def _folder_names(channel: Category) -> tuple[str, ...]:
+    """Slack's ZIP files do not say that their names are UTF-8, so those are read as CP437."""
+    return channel.id, channel.name, channel.name.encode().decode("cp437")
 
 
 def _once_public(channels: list[str], stored: History) -> list[Deletion]:

@@ -33,7 +33,7 @@ class _Action(Payload):
     value: str | None = None
 
 
-class _User(Payload):
+class _Presser(Payload):
     id: str
 
 
@@ -42,7 +42,7 @@ class _Container(Payload):
 
 
 class _Press(Payload):
-    user: _User
+    user: _Presser
     actions: list[_Action]
     response_url: str
     container: _Container = _Container()

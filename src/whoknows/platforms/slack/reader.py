@@ -15,8 +15,9 @@ from whoknows.platforms import client
 from whoknows.platforms.base import Entry, Host
 from whoknows.platforms.categories import Category
 from whoknows.platforms.channels.base import Channel
+from whoknows.platforms.chat.directory import ChatMember, is_named
 from whoknows.platforms.chat.settings import ChatSettings
-from whoknows.platforms.chat.site import ChatSite, Member, is_named
+from whoknows.platforms.chat.site import ChatSite
 from whoknows.platforms.client import SiteError
 from whoknows.platforms.payloads import Payload, parse
 from whoknows.platforms.settings import TOKEN_VARIABLE, secret
@@ -24,14 +25,14 @@ from whoknows.platforms.slack.api import FORBIDDEN, GONE, PAGE_SIZE, SLACK_TOKEN
 from whoknows.platforms.slack.channel import SlackSiteChannel
 from whoknows.platforms.slack.listener import listen
 from whoknows.platforms.slack.messages import (
-    Account,
     Room,
+    SlackAccount,
     SlackMessage,
-    ThreadMaker,
     place_of,
     post_id,
     time_of,
 )
+from whoknows.platforms.slack.threads import ThreadMaker
 from whoknows.platforms.threads import Thread
 
 #: An edit or a check mark on a reply does not show in a channel's history, so a whole sync reads
@@ -124,19 +125,19 @@ class SlackSite(ChatSite):
             return None
         return self._maker(channel).thread(first, messages.values(), skipped)
 
-    def all_accounts(self) -> Iterator[Member]:
+    def all_accounts(self) -> Iterator[ChatMember]:
         for item in self.client.items("users.list", "members", {}):
-            yield parse(Account, item, "a Slack account").as_member()
+            yield parse(SlackAccount, item, "a Slack account").as_member()
 
-    def account(self, person: str) -> Member:
+    def account(self, person: str) -> ChatMember:
         """Somebody from another organisation, in a shared channel, counts as a guest."""
         try:
             item = self.client.read("/users.info", {"user": person}).get("user")
         except SiteError as error:
             if error.status != GONE:
                 raise
-            return Member(Person(id=person), active=False, guest=True)
-        account = parse(Account, item, "a Slack account")
+            return ChatMember(Person(id=person), active=False, guest=True)
+        account = parse(SlackAccount, item, "a Slack account")
         member = account.as_member()
         return member if account.team_id == self._workspace.team_id else replace(member, guest=True)
 

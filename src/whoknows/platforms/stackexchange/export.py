@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from whoknows.errors import WhoknowsError
 from whoknows.platforms import saved
-from whoknows.platforms.payloads import field_at, parse
+from whoknows.platforms.payloads import field_at, parse_or_skip
 from whoknows.platforms.stackexchange.items import AnswerItem, CommentItem, QuestionItem, threads_of
 from whoknows.sources.catalogue import known_as
 from whoknows.sources.formats.dumps import is_site
@@ -27,16 +27,20 @@ def recognises(path: Path) -> bool:
 def read(paths: Sequence[Path], context: ExportContext) -> Source:
     """The posts as a source to import. Of two copies of one, the later file's stands."""
     source = Source(", ".join(map(str, paths[:2])))
-    questions, answers, comments = [], [], []
+    questions: list[QuestionItem] = []
+    answers: list[AnswerItem] = []
+    comments: list[CommentItem] = []
     for _, where, value in saved.values(paths, _fits, source, "replies of the Stack Exchange API"):
         listed = field_at(value, "items")
         for item in listed if isinstance(listed, list) else [value]:
             if field_at(item, "comment_id"):
-                comments.append(parse(CommentItem, item, where))
+                comments += filter(None, [parse_or_skip(CommentItem, item, where, source.skipped)])
             elif field_at(item, "answer_id"):
-                answers.append(parse(AnswerItem, item, where))
+                answers += filter(None, [parse_or_skip(AnswerItem, item, where, source.skipped)])
             elif field_at(item, "question_id"):
-                questions.append(parse(QuestionItem, item, where))
+                questions += filter(
+                    None, [parse_or_skip(QuestionItem, item, where, source.skipped)]
+                )
             else:
                 source.skipped["not a post"] += 1
     hosts = sorted({host for question in questions if (host := _site_of(question))})

@@ -47,7 +47,7 @@ class _Wrapper(Payload):
     has_more: bool = False
 
 
-class _Client(Client):
+class _ExchangeClient(Client):
     # An address that makes over 30 requests a second is cut off.
     interval = 0.05
 
@@ -81,7 +81,7 @@ class StackExchange(Site):
     @staticmethod
     def _client(settings: SiteSettings, token: str | None) -> Client:
         params = {"site": str(urlsplit(settings.url).hostname)} | ({"key": token} if token else {})
-        return _Client(settings.api_url or NETWORK_API, {}, params, token)
+        return _ExchangeClient(settings.api_url or NETWORK_API, {}, params, token)
 
     @classmethod
     def hosts(cls, page: SplitResult) -> bool:
@@ -167,14 +167,14 @@ class Team(StackExchange):
     def _client(settings: SiteSettings, token: str | None) -> Client:
         address, own = urlsplit(settings.url), f"{settings.url.partition('/c/')[0]}/api/2.3"
         if not (team := _TEAM.fullmatch(address.path)):
-            return _Client(settings.api_url or own, {"X-API-Key": token or ""}, {}, token)
+            return _ExchangeClient(settings.api_url or own, {"X-API-Key": token or ""}, {}, token)
         # An Enterprise instance has private Teams too, and only its own API may get their token.
         hosted = address.hostname in _HOSTED
         headers = {"X-API-Access-Token": token or ""}
         if not hosted and (key := secret(KEY_VARIABLE)):
             headers["X-API-Key"] = key
         base = settings.api_url or (TEAMS_API if hosted else own)
-        return _Client(base, headers, {"team": team[1]}, token)
+        return _ExchangeClient(base, headers, {"team": team[1]}, token)
 
     @classmethod
     def hosts(cls, page: SplitResult) -> bool:

@@ -10,7 +10,7 @@ from pydantic.alias_generators import to_camel
 
 from whoknows.data.posts import Person, Question
 from whoknows.platforms import saved
-from whoknows.platforms.payloads import Payload, Shape, Time, parse
+from whoknows.platforms.payloads import Payload, Shape, Time, parse_or_skip
 from whoknows.platforms.threads import Reply, Thread
 from whoknows.sources.io.documents import head, json_values
 from whoknows.sources.io.streams import plain_name
@@ -21,7 +21,7 @@ class _Row(Payload):
     model_config = ConfigDict(alias_generator=to_camel)
 
 
-class _Post(_Row):
+class _ExportedPost(_Row):
     id: int
     post_type: str
     creation_date: Time
@@ -38,7 +38,7 @@ class _Post(_Row):
     score: int | None = Field(None, gt=-(2**31), lt=2**31)
 
 
-class _Comment(_Row):
+class _ExportedComment(_Row):
     id: int
     post_id: int
     creation_date: Time
@@ -48,7 +48,7 @@ class _Comment(_Row):
     text: str | None = None
 
 
-class _User(_Row):
+class _ExportedUser(_Row):
     id: int
     display_name: str | None = None
     real_name: str | None = None
@@ -68,14 +68,14 @@ def read(paths: Sequence[Path], context: ExportContext) -> Source:
     `accounts.json`, which holds e-mail addresses, is never opened.
     """
     source = Source(str(paths[0]), complete=True, lacks={("questions", "url")})
-    users = _rows(paths, "users", _User, source)
+    users = _rows(paths, "users", _ExportedUser, source)
     names = {user.id: unescape(user.display_name or user.real_name or "") for user in users}
 
     def person(user: int | None) -> Person | None:
         return Person(id=str(user), name=names.get(user) or None, bot=user < 0) if user else None
 
     questions, answers = {}, {}
-    for post in _rows(paths, "posts", _Post, source):
+    for post in _rows(paths, "posts", _ExportedPost, source):
         if post.deletion_date or (post.post_state or "").lower() == "deleted":
             source.skipped["deleted post"] += 1
         elif post.post_type.lower() == "question":
@@ -97,7 +97,7 @@ def read(paths: Sequence[Path], context: ExportContext) -> Source:
                 accepted=post.id in accepted,
             )
         )
-    for comment in _rows(paths, "comments", _Comment, source):
+    for comment in _rows(paths, "comments", _ExportedComment, source):
         under = answers.get(comment.post_id)
         if not comment.deletion_date:
             replies[under.parent_id if under else comment.post_id].append(
@@ -121,7 +121,7 @@ def read(paths: Sequence[Path], context: ExportContext) -> Source:
     return saved.fill(source, context, threads)
 
 
-def _question(post: _Post) -> Question:
+def _question(post: _ExportedPost) -> Question:
     return Question(
         id=str(post.id),
         created_at=post.creation_date,
@@ -139,8 +139,9 @@ def _files(path: Path) -> dict[str, Path]:
 
 
 def _rows(paths: Sequence[Path], table: str, shape: type[Shape], source: Source) -> list[Shape]:
-    rows = []
+    rows: list[Shape] = []
     for file in filter(None, (_files(path).get(f"{table}.json") for path in paths)):
         source.used[str(file)] = f"a Team's {table}"
-        rows += [parse(shape, value, where) for where, value in json_values(file)]
+        for where, value in json_values(file):
+            rows += filter(None, [parse_or_skip(shape, value, where, source.skipped)])
     return rows

@@ -19,7 +19,7 @@ PAGE_SIZE = 1000
 Narrow = Sequence[tuple[str, object]]
 
 
-class Account(Payload):
+class ZulipAccount(Payload):
     """An item of `/users`."""
 
     user_id: str
@@ -47,9 +47,9 @@ class ZulipApi(Client):
         return response.field("msg")
 
     @cached_property
-    def me(self) -> Account:
+    def me(self) -> ZulipAccount:
         """The bot's own account."""
-        return parse(Account, self.read("/users/me"), "the bot's account")
+        return parse(ZulipAccount, self.read("/users/me"), "the bot's account")
 
     def post(self, path: str, **fields: Any) -> Any:
         """Make a request that changes something, once."""

@@ -7,21 +7,21 @@ its names, with all or some of its messages.
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from pydantic import Field
-from scipy.cluster.hierarchy import DisjointSet
 
 from whoknows.data.limits import MAX_ID_LENGTH
 from whoknows.data.posts import Person
 from whoknows.platforms.categories import Category
+from whoknows.platforms.chat.directory import channel_category
 from whoknows.platforms.chat.exports import folders_in, in_parts
-from whoknows.platforms.chat.site import channel_category
-from whoknows.platforms.payloads import Payload, parse
-from whoknows.platforms.threads import Thread
+from whoknows.platforms.payloads import Payload, Unreadable, parse, parse_or_skip
+from whoknows.platforms.threads import Thread, is_bot_name
 from whoknows.platforms.zulip.topics import RESOLVED, ZulipMessage, thread_of, topic_key
 from whoknows.progress import progress
 from whoknows.sources.io.documents import head, json_values
@@ -31,17 +31,15 @@ _INDEX = "stream_index.json"
 _MESSAGES = re.compile(rb'(?s)\s*\[\s*\{.*"sender_full_name"\s*:')
 _FOLDER = re.compile(r"(?:(\d+)-?)?(.*)")
 _ESCAPE = re.compile(r"\.([0-9A-F]{2})")
-#: An archive does not say who is a bot, so their names must.
-_BOT = re.compile(r"(?i:\bbot\b)|^[a-z-]+bot$|Bot$|^whoknows$")
 _FILES_TRIED = 3
 
 
-class _Stream(Payload):
+class _IndexedStream(Payload):
     id: str
 
 
 class _Index(Payload):
-    streams: dict[str, _Stream] = Field(default_factory=dict)
+    streams: dict[str, _IndexedStream] = Field(default_factory=dict)
 
 
 class _TopicFile(NamedTuple):
@@ -72,7 +70,8 @@ def _channel_files(path: Path) -> Iterator[tuple[Path, list[Path]]]:
     for folder in folders_in(path) if path.is_dir() else [path.parent]:
         files = sorted(folder.glob("*.json")) if path.is_dir() else [path]
         topics = [file for file in files if file.name != _INDEX and not file.name.startswith("._")]
-        if any(_MESSAGES.match(head(file)) for file in topics[:_FILES_TRIED]):
+        indexed = topics and folder.name[:1].isdecimal() and (folder.parent / _INDEX).is_file()
+        if indexed or any(_MESSAGES.match(head(file)) for file in topics[:_FILES_TRIED]):
             yield folder, topics
 
 
@@ -90,7 +89,11 @@ def _topic_files(paths: Sequence[Path], source: Source) -> list[_TopicFile]:
             name = names[folder.parent].get(key) or parts[2] or key
             channel = channel_category(key, name, private=False)
             for file in files:
-                ids = sorted(message.id for message in _messages(file) if not message.is_notice)
+                messages = (
+                    parse_or_skip(ZulipMessage, item, where, source.skipped)
+                    for where, item in json_values(file)
+                )
+                ids = sorted(one.id for one in messages if one and not one.is_notice)
                 topics.append(_TopicFile(file, channel, _topic_name(file), ids))
                 advance(1)
     return topics
@@ -105,7 +108,7 @@ def _threads(files: Sequence[_TopicFile], source: Source, origin: str | None) ->
         for number, group in enumerate(groups):
             messages: dict[int, ZulipMessage] = {}
             for file in group:
-                for message in _messages(file.path, file.topic):
+                for message in _messages(file):
                     elsewhere = owner.get(message.id, number) != number
                     source.skipped["repeated message"] += elsewhere or message.id in messages
                     if not elsewhere:
@@ -118,6 +121,9 @@ def _threads(files: Sequence[_TopicFile], source: Source, origin: str | None) ->
 
 def _same_topics(files: Sequence[_TopicFile]) -> list[list[_TopicFile]]:
     """The files of each topic, the most recent last. They share a name or their first message."""
+    # SciPy is slow to load, and every import of a folder loads this module.
+    from scipy.cluster.hierarchy import DisjointSet
+
     same = DisjointSet(range(len(files)))
     first_with: dict[object, int] = {}
     for number, file in enumerate(files):
@@ -131,10 +137,12 @@ def _same_topics(files: Sequence[_TopicFile]) -> list[list[_TopicFile]]:
     return sorted(groups.values(), key=lambda group: sorted(k for f in group for k in f.ids[:1]))
 
 
-def _messages(file: Path, topic: str = "") -> Iterator[ZulipMessage]:
-    for where, item in json_values(file):
-        named = {"subject": topic} | item if isinstance(item, dict) else item
-        yield parse(ZulipMessage, named, where)
+def _messages(file: _TopicFile) -> Iterator[ZulipMessage]:
+    """The first reading has counted those that cannot be read."""
+    for where, item in json_values(file.path):
+        if isinstance(item, dict):
+            with suppress(Unreadable):
+                yield parse(ZulipMessage, {"subject": file.topic} | item, where)
 
 
 def _channel_names(folder: Path) -> dict[str, str]:
@@ -155,4 +163,4 @@ def _decoded(name: str) -> str:
 
 def _person(_: str | None, name: str) -> Person:
     key = "".join(filter(str.isprintable, name)).strip()[:MAX_ID_LENGTH] or "Unknown user"
-    return Person(id=key, name=name, bot=_BOT.search(name) is not None)
+    return Person(id=key, name=name, bot=is_bot_name(name))

@@ -13,12 +13,13 @@ from whoknows.errors import WhoknowsError
 from whoknows.platforms.base import Entry, Host
 from whoknows.platforms.categories import Category
 from whoknows.platforms.channels.base import Channel
+from whoknows.platforms.chat.directory import ChatMember, channel_category
 from whoknows.platforms.chat.settings import ChatSettings
-from whoknows.platforms.chat.site import ChatSite, Member, channel_category
+from whoknows.platforms.chat.site import ChatSite
 from whoknows.platforms.payloads import Payload, parse
 from whoknows.platforms.settings import TOKEN_VARIABLE
 from whoknows.platforms.threads import Thread
-from whoknows.platforms.zulip.api import PAGE_SIZE, Account, ZulipApi, refusal_ignored
+from whoknows.platforms.zulip.api import PAGE_SIZE, ZulipAccount, ZulipApi, refusal_ignored
 from whoknows.platforms.zulip.channel import ZulipChannel, last_invitation
 from whoknows.platforms.zulip.listener import listen
 from whoknows.platforms.zulip.topics import ZulipMessage, thread_of, topic_key
@@ -100,14 +101,14 @@ class ZulipSite(ChatSite):
         # A topic that was merged into an older one is no longer a thread of its own.
         return thread if thread and thread.question.id == key else None
 
-    def all_accounts(self) -> Iterator[Member]:
+    def all_accounts(self) -> Iterator[ChatMember]:
         return map(_member, self.client.read("/users").get("members", ()))
 
-    def account(self, person: str) -> Member:
+    def account(self, person: str) -> ChatMember:
         if person.isdecimal():
             with refusal_ignored():
                 return _member(self.client.read(f"/users/{person}").get("user"))
-        return Member(Person(id=person), active=False, guest=True)
+        return ChatMember(Person(id=person), active=False, guest=True)
 
     def channel_members(self, channel: Category) -> Iterable[str]:
         return map(str, self.client.read(f"/streams/{channel.id}/members").get("subscribers", ()))
@@ -127,9 +128,9 @@ class ZulipSite(ChatSite):
         return self.member(str(key)).person
 
 
-def _member(item: Any) -> Member:
-    account = parse(Account, item, "a Zulip account")
+def _member(item: Any) -> ChatMember:
+    account = parse(ZulipAccount, item, "a Zulip account")
     # People are mentioned by their full names, so those are their handles.
     name = account.full_name
     person = Person(id=account.user_id, handle=name, name=name, bot=account.is_bot)
-    return Member(person, account.is_active, account.is_guest)
+    return ChatMember(person, account.is_active, account.is_guest)

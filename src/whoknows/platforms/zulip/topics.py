@@ -44,9 +44,8 @@ class ZulipMessage(Payload):
     sender_id: str | None = None
     stream_id: str | None = None
     subject: str = ""
-    display_recipient: str | list[object] = (
-        ""  #: a channel's name, or the people in a direct message
-    )
+    #: A channel's name, or the people in a direct message.
+    display_recipient: str | list[object] = ""
 
     @property
     def sent_at(self) -> datetime:
