@@ -119,3 +119,22 @@ def test_an_old_backup_is_restored(tmp_path, whoknows):
     restored = whoknows("restore", BACKUP, "-w", tmp_path / "new", "--json")
     assert restored.json == {"questions": 704, "answers": 1031}
     assert "send = false" in (tmp_path / "new/whoknows.toml").read_text()
+
+
+def test_the_earlier_defaults_in_the_settings_stay_and_are_pointed_out(old, caplog):
+    before = (old / "whoknows.toml").read_text()
+    with caplog.at_level("INFO", "whoknows"):
+        Workspace(old)
+    assert "defaults for per_question, most_per_question, min_probability, and" in caplog.text
+    assert (old / "whoknows.toml").read_text() == before
+
+
+def test_posts_dated_in_the_future_stay_and_are_pointed_out(old, caplog):
+    with closing(sqlite3.connect(old / "workspace.db")) as connection, connection:
+        connection.execute(
+            """UPDATE journal SET record = json_set(record, '$.created_at', '2100-01-01')
+            WHERE id = 'staff'"""
+        )
+    with caplog.at_level("INFO", "whoknows"):
+        assert Workspace(old).get("question", "staff").created_at.year == 2100
+    assert "Some questions are dated in the future (staff)" in caplog.text

@@ -1,8 +1,11 @@
 """From format 1 to 2: whole conversations, one form of ids, final deletions, and digests."""
 
 import json
+import tomllib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -33,6 +36,13 @@ _IDS = {
 _KINDS: tuple[PostKind, ...] = ("question", "answer")
 #: How format 1's reasons quoted titles.
 _QUOTING, _BETWEEN, _TITLE_LENGTH = "answered the similar “", "” and “", 90
+#: The defaults that `init` wrote into every settings file of format 1, and that have changed since.
+_OLD_POLICY = {
+    "wait_minutes": 30,
+    "per_question": 3,
+    "most_per_question": 9,
+    "min_probability": 0.005,
+}
 
 #: By kind, the new ids of the few posts whose normal id is another post's.
 _Clashes = dict[str, dict[str, str]]
@@ -73,6 +83,7 @@ def migrate(database: Database, tables: BulkTables) -> None:
     for kind, post in database.execute(deletions).fetchall():
         Tombstones(database).add({kind: [post]})
     _point_out_future_posts(history)
+    _point_out_old_defaults(database.path.with_name(layout.SETTINGS))
     _move_settings_to_ids(database, history)
     _cite_quoted_titles(database, history)
 
@@ -162,6 +173,17 @@ def _point_out_future_posts(history: History) -> None:
             notice(
                 f"Some {kind}s are dated in the future ({layout.some_of(ids)}), which makes all "
                 "others look old: import them again with their true dates and --overwrite."
+            )
+
+
+def _point_out_old_defaults(settings: Path) -> None:
+    """They stay in force, since a value that was left cannot be told from one that was chosen."""
+    with suppress(OSError, ValueError, AttributeError):
+        policy = tomllib.loads(settings.read_text(encoding="utf-8-sig")).get("policy", {})
+        if stated := [key for key, value in _OLD_POLICY.items() if policy.get(key) == value]:
+            notice(
+                f"{layout.SETTINGS} states the earlier defaults for {', '.join(stated)}, and they "
+                "still hold. Delete those lines to send far fewer invitations."
             )
 
 
