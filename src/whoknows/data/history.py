@@ -1,7 +1,7 @@
 """A community's history: the tables that every source yields and the store keeps."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import polars as pl
@@ -106,6 +106,8 @@ class History:
     people: pl.LazyFrame
     votes: pl.LazyFrame
     comments: pl.LazyFrame = field(default_factory=lambda: conform("comments", None))
+    #: The frames that `of` was given, before it filled in what they lack.
+    _given: dict[str, Frame] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def of(
@@ -117,8 +119,10 @@ class History:
         comments: Frame | None = None,
     ) -> Self:
         """Build a history from frames that have some or all of the columns in `SCHEMAS`."""
-        frames = (questions, answers, people, votes, comments)
-        return cls(*(conform(table, frame) for table, frame in zip(SCHEMAS, frames, strict=True)))
+        frames = dict(zip(SCHEMAS, (questions, answers, people, votes, comments), strict=True))
+        history = cls(*(conform(table, frame) for table, frame in frames.items()))
+        history._given.update({name: rows for name, rows in frames.items() if rows is not None})
+        return history
 
     @classmethod
     def from_records(cls, records: Iterable[Row]) -> Self:
@@ -141,7 +145,21 @@ class History:
 
     def tables(self) -> dict[str, pl.LazyFrame]:
         """The frames by name."""
-        return {table.name: getattr(self, table.name) for table in fields(self)}
+        return {table: getattr(self, table) for table in SCHEMAS}
+
+    def as_export(self) -> tuple[Self, set[tuple[str, str]]]:
+        """The history with a blank visibility left blank, and each `(table, column)` that it lacks.
+
+        An import must not take what `of` filled in for a change to a stored post.
+        """
+        columns = {table: rows.collect_schema().names() for table, rows in self._given.items()}
+        lacks = {(t, name) for t in columns for name in SCHEMAS[t] if name not in columns[t]}
+        questions, visibility = self.questions, pl.col("visibility").cast(pl.String)
+        if "visibility" in columns.get("questions", ()):
+            blanks = self._given["questions"].with_columns(visibility.fill_null(""))
+            questions = conform("questions", blanks).with_columns(visibility.replace("", None))
+        # A new mark must not keep the date of the one that it replaces.
+        return replace(self, questions=questions), lacks - {("questions", "accepted_at")}
 
     def overridden_by(self, records: Collection[Record]) -> Self:
         """The history after some posts and people have been added, replaced or deleted."""
