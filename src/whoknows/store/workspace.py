@@ -210,6 +210,8 @@ class Workspace:
             self.journal.put(
                 Deletion(kind=kind, id=key) for key in self.journal.get_many(kind, ids)
             )
+        for question in deleted.get("question", ()):
+            self._ledger.cases.update(question, labels=())
         replies = self.journal.replies_to(deleted.get("question", ()))
         self.journal.put((replace(reply, body=None) for reply in replies), arrived=False)
 

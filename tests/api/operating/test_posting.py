@@ -1,11 +1,15 @@
 import pytest
 
+from tests.store.traces import traces
 from whoknows.api.operating import posting
 from whoknows.api.operating.importing import import_posts
 from whoknows.data.history import History
-from whoknows.data.posts import Answer, Person, Question
+from whoknows.data.posts import Answer, Deletion, Person, Question
 from whoknows.data.times import utc
 from whoknows.errors import WhoknowsError
+from whoknows.store.importing.merging import merge
+from whoknows.store.importing.source import Source
+from whoknows.store.service.cases import Cases
 from whoknows.store.workspace import Workspace
 
 NOW = utc("2025-01-02")
@@ -41,3 +45,49 @@ def test_an_early_restriction_holds_when_an_import_brings_the_post(empty):
     import_posts(History.from_records([question]), workspace=empty.path)
     stored = empty.get("question", "1")
     assert (stored.title, stored.visibility) == ("Salaries", "staff")
+
+
+def export(visibility="public"):
+    return History.from_records([Question(id=1, created_at=NOW, body="Pay", visibility=visibility)])
+
+
+def importing(workspace, history, meanwhile):
+    def sources(_):
+        yield Source("An export", [history])
+        meanwhile()
+
+    merge(Workspace(workspace.path), sources)
+
+
+def test_an_edit_during_an_import_does_not_lift_its_restriction(empty):
+    import_posts(export(), workspace=empty.path)
+    importing(
+        empty, export("staff"), lambda: posting.save(empty, "question", "1", {"title": "T"}, NOW)
+    )
+    question = empty.get("question", "1")
+    assert (question.title, question.visibility) == ("T", "staff")
+
+
+def test_an_import_during_an_edit_keeps_its_restriction(empty, monkeypatch):
+    import_posts(export(), workspace=empty.path)
+    monkeypatch.setattr(
+        posting,
+        "_refuse_foreign_answer",
+        lambda *_: import_posts(export("staff"), workspace=empty.path),
+    )
+    posting.save(empty, "question", "1", {"title": "T"}, NOW)
+    question = empty.get("question", "1")
+    assert (question.title, question.visibility) == ("T", "staff")
+
+
+def test_a_deletion_holds_against_the_import_that_is_bringing_its_post(empty):
+    importing(empty, export(), lambda: posting.delete_in_advance(empty, "1", None))
+    assert empty.get("question", "1") is None
+    assert empty.bulk().counts()["questions"] == 0
+
+
+def test_a_watched_question_s_tags_go_with_it(empty):
+    empty.put([Question(id=1, created_at=NOW, tags=["layoffs"])])
+    Cases(empty.database).watch("1", 0, ["layoffs"])
+    empty.put([Deletion(kind="question", id=1)])
+    assert not traces(empty.path, "layoffs")

@@ -74,12 +74,14 @@ def save(
         # A reply has no audience of its own, so the text of a private one is not kept.
         values |= {"body": None, "mentions": ()}
     # The imported tables are searched before the write lock is taken, as that can take a while.
-    earlier = workspace.get(kind, post_id)
+    generation, earlier = workspace.version().generation, workspace.get(kind, post_id)
     values = _resolved(Directory(workspace), kind, values, earlier)
     _refuse_foreign_answer(workspace, post_id, values.get("accepted_id"))
     with workspace.database.transaction():
         if workspace.tombstones.holds(kind, post_id):
             return "deleted"
+        if workspace.version().generation != generation:
+            earlier = workspace.get(kind, post_id)
         known = workspace.journal.get(kind, post_id) or earlier
         if "accepted_id" in values and values["accepted_id"] != getattr(known, "accepted_id", None):
             values["accepted_at"] = values["accepted_id"] and (values.get("accepted_at") or now)

@@ -53,9 +53,13 @@ class LivePosts:
         """Give up the deletions of these posts."""
         self.superseded.update(self._deletions.pop((kind, key), 0) for key in ids)
 
-    def restrict(self, questions: Spool, made_public: Collection[str]) -> None:
-        """Note the restrictions that a source has on live questions, however old it is."""
-        if keys := self._posts["question"].keys() - made_public:
+    def questions(self) -> set[str]:
+        """The ids of the questions that still stand."""
+        return set(self._posts["question"])
+
+    def restrict(self, questions: Spool, keys: Collection[str]) -> None:
+        """Note the restrictions on some questions, for any copy that the journal has at the end."""
+        if keys:
             restricted = questions.among(keys).filter(pl.col("visibility") != PUBLIC)
             self._restrictions.update(restricted.select("id", "visibility").collect().rows())
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from whoknows.data.history import POST_TABLES, TABLE_OF, History
-from whoknows.data.posts import POST_KINDS
+from whoknows.data.posts import POST_KINDS, Deletion
 from whoknows.data.times import from_micros, micros
 from whoknows.progress import notice
 from whoknows.store import layout
@@ -126,7 +126,7 @@ class _Merger:
         self._settle_deletions(source, incoming)
         if precedence.wins:
             self.live.fold_into(self.tables, incoming, exported)
-        self.live.restrict(incoming["questions"], precedence.made_public)
+        self.live.restrict(incoming["questions"], self.live.questions() - {*precedence.made_public})
 
         before = dict(self.tables)
         # A dump is whole only if it has at least half as many posts as are stored.
@@ -207,6 +207,8 @@ class _Merger:
         if len(before["questions"]) and before["questions"] is not self.tables["questions"]:
             was, now = _history(before).restricted(), _history(self.tables).restricted()
             self.withdrawn |= now - was
+            # An edit that arrives during the import copies the question as it was.
+            self.live.restrict(self.tables["questions"], now - was)
             self.made_public |= dict.fromkeys(was - now - self.removed["questions"], exported)
 
     def _update_votes_and_marks(self, source: Source, votes: Spool, wins: bool) -> None:
@@ -240,6 +242,9 @@ class _Merger:
         if self.site is not None:
             database.set("site", self.site)
         buried = {kind: self.buried.get(kind, set()) for kind in POST_KINDS}
+        # A deletion that came during the import may be of a post that only the import has.
+        for kind, ids in workspace.tombstones.deleted().items():
+            workspace.put(Deletion(kind=kind, id=key) for key in ids - buried[kind])
         for kind in POST_KINDS:
             workspace.tombstones.remove(kind, buried[kind] - self.deleted[kind])
         workspace.bury(
