@@ -112,3 +112,11 @@ def test_a_first_sync_asks_only_for_threads_that_the_listing_lacks(chat, linked)
 
     single = [r for r in chat.requests if "replies" in r.path or "/messages/" in r.path]
     assert len(single) <= (6 if chat.kind == "slack" else 0)
+
+
+def test_only_members_are_asked_in_a_channel_that_has_just_turned_private(chat, opened):
+    stored_as_public = Question(id="1", category="staff")
+
+    allowed = opened(chat, private=["staff"]).assignable(stored_as_public)
+
+    assert set(allowed) == {*map(chat.person, (BEN, DEE))}

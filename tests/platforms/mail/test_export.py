@@ -303,21 +303,47 @@ def test_a_reply_to_that_leads_to_the_list_is_nobodys_address(users):
     assert users.writers() == [("Cy Young", None), ("Eve Oak", None)]
 
 
-def test_blank_ids_join_nothing_and_an_absurd_header_costs_one_message(users):
-    headers = [
-        "Message-ID: <>",
-        "Message-ID: <>",
-        *["In-Reply-To: <null>"] * 2,
-        "To: " + "(" * 9999,
-    ]
+def raw_mbox(users, headers):
     (users.folder / "list.mbox").write_text(
         "".join(
             f"From ada Thu Feb  1 10:00:00 2024\nSubject: Hum {number}\n{header}\n\nWhy?\n"
             for number, header in enumerate(headers)
         )
     )
+    return users.read(users.folder / "list.mbox")
 
-    result = users.read(users.folder / "list.mbox")
 
-    assert result["answers"] == 0
-    assert result["questions"] + result["skipped"].get("nested too deeply", 0) == 5
+def test_blank_ids_join_nothing(users):
+    result = raw_mbox(users, ["Message-ID: <>", "In-Reply-To: <null>"] * 2)
+
+    assert (result["questions"], result["answers"]) == (4, 0)
+
+
+@pytest.mark.parametrize(
+    "parent", ["=?utf-8?q?=3Clong?=\n =?utf-8?q?=2Eid=40x=2Eorg=3E?=", "<long.\n id@x.org>"]
+)
+def test_an_id_that_was_encoded_or_folded_still_threads(users, parent):
+    result = raw_mbox(users, ["Message-ID: <long.id@x.org>", f"In-Reply-To: {parent}"])
+
+    assert (result["questions"], result["answers"]) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "To: " + "(" * 9999,
+        "From: =?utf-7?q?+2AA-?=",
+        "Content-Type: text/plain; charset*0*=a; charset*=b",
+    ],
+    ids=["nesting", "surrogate", "parameter"],
+)
+def test_an_absurd_header_costs_at_most_its_message(users, header):
+    result = raw_mbox(users, ["Message-ID: <1@x.org>", header])
+
+    assert result["questions"] + sum(result["skipped"].values()) == 2
+
+
+def test_a_blind_copy_beside_the_lists_mail_is_private(users):
+    result = raw_mbox(users, ["List-Post: <mailto:users@x.org>", "To: undisclosed-recipients:;"])
+
+    assert (result["questions"], result["skipped"]) == (1, {"not sent to the list": 1})

@@ -47,6 +47,8 @@ class Mail:
     #: Where a list that rewrites `From` may have put the real sender.
     originals: tuple[Mailbox, ...]
     recipients: tuple[Mailbox, ...]
+    #: It has the headers that say where it was sent, which some archives take out.
+    addressed: bool
     subject: str
     body: str
     list_name: str | None
@@ -66,6 +68,9 @@ def parse_mail(raw: bytes) -> Mail:
         return _reduced(message_from_bytes(raw))
     except RecursionError:
         raise UnusableMail("nested too deeply") from None
+    except (TypeError, ValueError):
+        # The standard library notes most defects, but raises these for a few in MIME parameters.
+        raise UnusableMail("malformed message") from None
 
 
 def _reduced(message: Message) -> Mail:
@@ -94,18 +99,21 @@ def _reduced(message: Message) -> Mail:
         sender=sender,
         originals=_mailboxes(get("x-original-from"), get("x-original-sender"), get("reply-to")),
         recipients=_mailboxes(get("to"), get("cc")),
+        addressed=not headers.keys().isdisjoint(("to", "cc", "received")),
         subject=without_addresses(_decoded(get("subject")))[: limits.MAX_TITLE_LENGTH],
         body=own_words(text, sender.name)[: limits.MAX_BODY_LENGTH],
         list_name=next((key.partition(".")[0].lower() for key in _ids(get("list-id"))), None),
         list_address=posting[0].lower() if posting else None,
-        url=next(iter(_ids(get("archived-at").replace(" ", ""))), None),
+        url=next(iter(_ids(get("archived-at"))), None),
         automatic=automatic.startswith("auto"),
     )
 
 
 def _ids(header: str) -> list[str]:
-    """The values in angle brackets, or the bare ones that some archivers write."""
-    found = _BRACKETED.findall(header) or [w for w in header.split() if "@" in w or w == header]
+    """The values in angle brackets, or bare. Archivers also encode long ones, or fold them."""
+    text = _decoded(header)
+    bracketed = _BRACKETED.findall(text.replace(" ", ""))
+    found = bracketed or [word for word in text.split() if "@" in word or word == text]
     return [key for key in found if key.lower() not in _NO_ID]
 
 

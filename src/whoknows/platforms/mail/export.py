@@ -69,7 +69,7 @@ def _to_the_list(mails: list[Mail], skipped: Counter[str]) -> list[Mail]:
     def is_private(mail: Mail) -> bool:
         recipients = {recipient.address for recipient in mail.recipients}
         unmarked = not (mail.list_name or mail.list_address)
-        return bool(lists and recipients) and unmarked and lists.isdisjoint(recipients)
+        return bool(lists) and mail.addressed and unmarked and lists.isdisjoint(recipients)
 
     kept = [mail for mail in mails if not is_private(mail)]
     skipped["not sent to the list"] += len(mails) - len(kept)

@@ -64,7 +64,10 @@ def read(paths: Sequence[Path], context: ExportContext) -> Source:
         if not any(is_named(channel, [name]) for channel in days):
             raise WhoknowsError(f"--private names {name!r}, which has no messages in this export.")
     if not any(listed.values()):
-        notice("Without channels.json any channel may be private, so no title will be quoted.")
+        notice(
+            "Without channels.json any channel may be private, so only those that are named are "
+            "read, and no title will be quoted."
+        )
     people = _items(roots, _PEOPLE)
     accounts = (parse_or_skip(SlackAccount, item, where, source.skipped) for where, item in people)
     source.parts = _Reader(source, [one.as_member() for one in accounts if one]).parts(days)
