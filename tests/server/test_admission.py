@@ -8,6 +8,8 @@ from starlette.exceptions import HTTPException
 from whoknows.server import admission, limits
 from whoknows.server.admission import TurnQueue
 
+QUESTION = {"id": "q", "kind": "question", "author": 5, "title": "Why?"}
+
 
 @pytest.fixture
 def clock(monkeypatch):
@@ -86,7 +88,7 @@ def test_a_flooded_service_still_takes_posts_and_then_recovers(client, path, bod
             transport=transport, base_url="http://here", headers=client.headers
         ) as many:
             routes = [many.post(path, json=body) for _ in range(60)]
-            post = many.post("/v1/posts", json={"id": "q", "kind": "question"})
+            post = many.post("/v1/posts", json=QUESTION)
             return await asyncio.gather(*routes, post), await many.post(path, json=body)
 
     (*routes, post), later = asyncio.run(flood())

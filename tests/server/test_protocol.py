@@ -15,6 +15,7 @@ from whoknows.server import limits
 from whoknows.server.protocol import BoundedProtocol, Connections
 
 HEAD = f"POST /v1/posts HTTP/1.1\r\nhost: here\r\nauthorization: Bearer {TOKEN}\r\n".encode()
+QUESTION = {"id": "q", "kind": "question", "author": 5, "title": "Why?"}
 HALVES = [b"", HEAD, HEAD + b"content-length: 100\r\n\r\n{"]
 
 
@@ -25,7 +26,7 @@ def test_300_half_sent_requests_leave_a_service_with_256_files_working(folder):
             client.sendall(HALVES[number % len(HALVES)])
         with httpx.Client(base_url=served.url, headers=served.client.headers, timeout=60) as new:
             assert new.post("/v1/route", json={"title": "Anyone?"}).json()["people"]
-            assert new.post("/v1/posts", json={"id": "q", "kind": "question"}).json()["changed"]
+            assert new.post("/v1/posts", json=QUESTION).json()["changed"]
             assert new.get("/people").status_code == 200
     assert "Too many open files" not in served.log.read_text()
 

@@ -38,7 +38,9 @@ def test_a_first_start_with_no_settings_then_an_import_then_a_stop(folder, whokn
         best = client.post("/v1/route", json={"tags": ["kites"]}).json()["people"][0]
         assert best["id"] == "kiter"
 
-        client.post("/v1/posts", json={"id": "live", "kind": "question", "title": "Hm"})
+        client.post(
+            "/v1/posts", json={"id": "live", "kind": "question", "author": 5, "title": "Why?"}
+        )
         queue = eventually(lambda: client.get("/v1/queue").json()["questions"])
         assert [(one["id"], one["status"]) for one in queue] == [("live", "waiting")]
 
