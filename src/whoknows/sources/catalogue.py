@@ -124,7 +124,8 @@ class Catalogue:
     def _add(self, item: object) -> None:
         """Take a path, a data frame or a history."""
         if isinstance(item, History):
-            self._sources.append(Source("The history", [item], self._site))
+            part, lacks = item.as_export()
+            self._sources.append(Source("The history", [part], self._site, lacks=lacks))
         elif not isinstance(item, str | os.PathLike):
             self._add_table(item, 0, optional=False)
         elif not (path := Path(item).expanduser()).exists():

@@ -55,9 +55,9 @@ class EmailChannel(Channel):
     def _submit(self, recipient: str, mail: bytes) -> None:
         with closing(self._open(recipient)) as smtp:
             try:
-                reply = smtp.data(mail)
+                reply: tuple[int, bytes | str] = smtp.data(mail)
             except smtplib.SMTPDataError as error:
-                reply = error.smtp_code, b""
+                reply = error.smtp_code, error.smtp_error
             _require_success(*reply, recipient, "the message")
             with suppress(OSError):
                 smtp.quit()
@@ -97,7 +97,7 @@ def _password() -> str:
     return required_secret("WHOKNOWS_SMTP_PASSWORD", "the password of email.username")
 
 
-def _require_success(code: int, reply: bytes, recipient: str, step: str) -> None:
+def _require_success(code: int, reply: bytes | str, recipient: str, step: str) -> None:
     if not 200 <= code < 300:
         raise _failure(code, reply, recipient, step)
 
