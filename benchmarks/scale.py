@@ -44,14 +44,15 @@ def serve(parts: Path, workspace: Path):
     )
 
 
-def measure(posts: int, folder: Path):
+def measure(posts: int, folder: Path, quick: bool):
     parts, workspace = folder / "parts", folder / "workspace"
     if not parts.exists():
         # A child inherits its parent's peak memory, so the parent must stay small.
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             pool.apply(write_parquet_parts, (parts, posts))
     shutil.rmtree(workspace, ignore_errors=True)
-    for step, arguments in ({"`import`": ("import", parts)} | STEPS).items():
+    steps = list(({"`import`": ("import", parts)} | STEPS).items())
+    for step, arguments in steps[:3] if quick else steps:
         yield step, "{:.1f} s, {:.1f} GB".format(*command(*arguments, "-w", workspace))
     yield from serve(parts, workspace)
 
@@ -60,9 +61,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("posts", type=int, nargs="+")
     parser.add_argument("--keep", type=Path, help="leave the inputs and workspaces here")
+    parser.add_argument("--quick", action="store_true", help="no TCTE-QR and no backtests")
     options = parser.parse_args()
     print("| Posts | Step | Measured |\n|--:|---|--:|")
     for posts in options.posts:
         with tempfile.TemporaryDirectory() as scratch:
-            for step, figures in measure(posts, Path(options.keep or scratch) / str(posts)):
+            folder = Path(options.keep or scratch) / str(posts)
+            for step, figures in measure(posts, folder, options.quick):
                 print(f"| {posts:,} | {step} | {figures} |", flush=True)

@@ -235,7 +235,7 @@ class Timeline:
         source = encoding.all_messages(self.history)
         if not rows:
             return source.clear().select(columns).collect()
-        ids = pl.LazyFrame({"id": self.message_ids.series().slice(rows.start, len(rows))})
+        ids = pl.LazyFrame({"id": self.message_ids.series(rows)})
         found = source.filter(_spanning(self.messages.at, rows))
         return ids.join(found, on="id", how="left", maintain_order="left").select(columns).collect()
 

@@ -31,14 +31,22 @@ def all_messages(history: History) -> pl.LazyFrame:
 def in_time_order(posts: pl.LazyFrame) -> pl.DataFrame:
     """Posts sorted by time and then by id, with the columns `at` and `row`."""
     timed = posts.with_columns(pl.col("created_at").dt.epoch("us")).rename({"created_at": "at"})
-    return timed.sort("at", "id").with_columns(row=pl.int_range(pl.len(), dtype=pl.Int32)).collect()
+    table = timed.collect()
+    # Sorting by both columns is many times slower than this on rows that are nearly in order.
+    at = table["at"].to_numpy()
+    order = at.argsort(kind="stable")
+    same = np.diff(at[order]) == 0
+    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    by_id = table.select("at", "id")[order[tied]].select(pl.arg_sort_by("at", "id")).to_series()
+    order[tied] = order[tied][by_id.to_numpy()]
+    return table[order].with_columns(row=pl.int_range(pl.len(), dtype=pl.Int32))
 
 
 def in_threads(messages: pl.LazyFrame, questions: pl.DataFrame) -> pl.LazyFrame:
     """The messages that follow a known question, with that question's row."""
     numbered = questions.lazy().select(question="row", question_id="id", asked_at="at")
     return (
-        messages.join(numbered, on="question_id")
+        messages.join(numbered, on="question_id", maintain_order="left")
         .filter(pl.col("created_at").dt.epoch("us") >= pl.col("asked_at"))
         .drop("question_id", "asked_at")
     )

@@ -77,7 +77,7 @@ def test_weights_tuned_for_other_features_give_way_to_the_shipped_ones(community
     folder = community.workspace.model_folder("live")
     save_model(folder, manifest | {"features": ["answers.0"]}, arrays)
     assert Community(community.workspace.path).route(tags="sql").equals(expected)
-    assert "shipped weights are used" in caplog.text
+    assert caplog.text.count("shipped weights are used") == 1
     train(workspace=community.workspace.path)
     caplog.clear()
     assert len(Community(community.workspace.path).experts("sql"))

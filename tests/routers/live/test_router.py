@@ -11,7 +11,7 @@ from whoknows.data.times import micros
 from whoknows.evaluation.comparison import compare
 from whoknows.evaluation.protocols import Trial
 from whoknows.routers.live.lookups import feed
-from whoknows.routers.live.router import LiveRouter
+from whoknows.routers.live.router import HandoffRouter, LiveRouter
 from whoknows.routers.registry import create_router
 
 START = datetime(2024, 1, 1, tzinfo=UTC)
@@ -137,3 +137,59 @@ def test_a_persons_chance_is_the_same_however_they_are_asked_for(fitted):
         )
     for person in (first, last):
         assert dict(feed(router, person, 9, 1))["new"] == pytest.approx(everyone[person], rel=1e-3)
+
+
+@pytest.mark.parametrize("where", ["title", "body", "reply"])
+def test_a_rare_name_leads_to_whoever_wrote_about_it(posts, fitted, where):
+    at, text = posts[-1].created_at - timedelta(days=30), "We have released libzorblax today"
+    own = {"id": "new", "author": "zoe", "created_at": at}
+    written = {
+        "title": Question(title=text, **own),
+        "body": Question(title="News", body=text, **own),
+        "reply": Answer(question_id=posts[0].id, body=text, **own),
+    }
+    router = fitted([*posts, written[where]])
+    people = router.route(Question(title="Why does libzorblax crash on start?"), 3).people
+    assert any(one.id == "zoe" and "libzorblax" in one.reasons[0] for one in people)
+    assert "zoe" not in [
+        one.id for one in router.route(Question(title="Why does it crash?")).people
+    ]
+
+
+def test_hand_offs_go_to_whom_the_regular_calls_in(fitted):
+    records = list(specialists({f"other{n}": {"title": f"Filler w{n}x"} for n in range(12)}))
+    for turn in range(12):
+        at, (title, person) = (
+            START + timedelta(hours=15 * turn),
+            [("Kafka lag", "kay"), ("Helm chart", "hal")][turn % 2],
+        )
+        records += [
+            Question(id=f"q{turn}", author=f"u{turn}", title=title, created_at=at),
+            Answer(
+                id=f"r{turn}",
+                question_id=f"q{turn}",
+                author="regular",
+                created_at=at + timedelta(minutes=5),
+                mentions=[person],
+            ),
+            Answer(
+                id=f"s{turn}",
+                question_id=f"q{turn}",
+                author=person,
+                created_at=at + timedelta(hours=2),
+            ),
+        ]
+    router, question = fitted(records), Question(title="More Kafka lag")
+    handoffs = router.route(question, 3).handoffs
+    assert handoffs[0].id == "kay"
+    assert handoffs[0].handoff_probability > 3 * handoffs[1].handoff_probability
+    assert HandoffRouter.sharing(router).route(question, 3).people == handoffs
+    told = router.route(replace(question, mentions=["kay"]), 3)
+    assert "kay" in [one.id for one in told.people]
+    assert "kay" not in [one.id for one in told.handoffs]
+
+
+def test_a_batch_on_several_threads_equals_its_questions_one_by_one(posts, fitted, monkeypatch):
+    monkeypatch.setenv("WHOKNOWS_THREADS", "3")
+    router, questions = fitted(posts[:500]), [post for post in posts if isinstance(post, Question)]
+    assert router.route_many(questions[-110:], 4) == [router.route(q, 4) for q in questions[-110:]]

@@ -15,6 +15,7 @@ from whoknows.data.timeline import Timeline
 from whoknows.errors import WhoknowsError
 from whoknows.evaluation.live_weights import EMBEDDINGS, configured, workspace_ranker
 from whoknows.progress import notice
+from whoknows.routers.live.ranker.network import Ranker
 from whoknows.routers.live.router import LiveRouter
 from whoknows.routers.live.state.index import message_id
 from whoknows.routers.live.state.tables import LAYOUT, NONE
@@ -40,6 +41,7 @@ class RouterCache:
         self._weights = workspace.model_folder(LiveRouter.name) / MANIFEST
         self._router: LiveRouter | None = None
         self._version = Version(-1, 0)
+        self._removals = 0
         self._setup: tuple[str | None, int] = (None, 0)
 
     @property
@@ -80,15 +82,17 @@ class RouterCache:
 
     def current(self) -> LiveRouter:
         """The router, once it has taken in every import, post and training so far."""
+        self._removals = self.workspace.removals()
         version, setup = self.workspace.version(), self._read_setup()
         if setup != self._setup or version.generation != self._version.generation:
             self._router, self._setup = None, setup
         if self._router is None:
-            self._router = self._load(version) or self._build()
+            ranker = workspace_ranker(self.workspace)
+            self._router = self._load(version, ranker) or self._build(ranker)
         self._catch_up(self._router, version)
         if self._router.index.stale:
-            self._router = None
-            self._router = self._build()
+            ranker, self._router = self._router.ranker, None
+            self._router = self._build(ranker)
         return self._router
 
     def checkpoint(self) -> None:
@@ -117,9 +121,9 @@ class RouterCache:
         trained = self._weights.stat().st_mtime_ns if os.access(self._weights, os.F_OK) else 0
         return self.workspace.database.get(EMBEDDINGS), trained
 
-    def _load(self, version: Version) -> LiveRouter | None:
+    def _load(self, version: Version, ranker: Ranker) -> LiveRouter | None:
         """The cached router, unless it is missing, damaged or of another history."""
-        router = LiveRouter(workspace_ranker(self.workspace))
+        router = LiveRouter(ranker)
         try:
             manifest, arrays = load_model(self._cache)
             cached = Version(*manifest["version"])
@@ -136,9 +140,9 @@ class RouterCache:
         self._version = cached
         return router
 
-    def _build(self) -> LiveRouter:
+    def _build(self, ranker: Ranker) -> LiveRouter:
         history, version = self.workspace.snapshot()
-        router = configured(self.workspace).fit(Timeline.of(history))
+        router = configured(self.workspace, ranker).fit(Timeline.of(history))
         for record in self._loose_ends(history, version, router):
             router.observe(record)
         self._version, router.index.stale = version, False
@@ -174,8 +178,9 @@ class RouterCache:
             save_model(self._cache, manifest, arrays)
         except OSError as error:
             notice(f"The router's state was not saved, so the next start is slower: {error}")
-        # Someone may have been erased in the meantime.
-        if self.workspace.version().generation != self._version.generation:
+        # A post may have been deleted, or someone erased, in the meantime.
+        replaced = self.workspace.version().generation != self._version.generation
+        if replaced or self.workspace.removals() != self._removals:
             shutil.rmtree(self._cache, ignore_errors=True)
 
 

@@ -16,7 +16,7 @@ from whoknows.progress import notice
 from whoknows.routers.live.features import encoder
 from whoknows.routers.live.ranker.network import Ranker
 from whoknows.routers.live.router import LiveRouter
-from whoknows.routers.registry import router_class
+from whoknows.routers.registry import RouterLike, create_router, registered_name, router_class
 from whoknows.store.workspace import Workspace
 
 
@@ -31,7 +31,7 @@ class Trained:
 
 
 def train(
-    model: str = "live", *, cluster: str | None = None, workspace: Path | str = ".whoknows"
+    model: RouterLike = "live", *, cluster: str | None = None, workspace: Path | str = ".whoknows"
 ) -> Trained:
     """Tune a router to the workspace's history and save it.
 
@@ -39,22 +39,23 @@ def train(
     the latest weeks. `handoff` shares its weights. The others choose their settings by
     k-fold validation.
     """
-    router_class(model)
+    name = registered_name(model) or create_router(model).name
+    router_class(name)  # only a registered router can be saved in a workspace
     store = Workspace(workspace)
     history, version = store.snapshot()
-    timeline, folder = Timeline.of(history), store.model_folder(model)
+    timeline, folder = Timeline.of(history), store.model_folder(name)
     if not len(timeline.answered_at):
         raise WhoknowsError("There are no answers to train on: run `whoknows import` first.")
-    if model in ROUTERS:
+    if name in ROUTERS:
         return _train_live(store, timeline)
     with parallel.cluster(cluster):
         router = tuned(model, timeline)
     router.sites = [store.site] if store.site else []
     router.save(folder)
-    store.database.set(version_key(model), version)
+    store.database.set(version_key(name), version)
     settings = router.settings.model_dump()
-    listed = ", ".join(f"{name}={value}" for name, value in settings.items())
-    return Trained(model, True, f"Saved {model}{' with ' if listed else ''}{listed}.", settings)
+    listed = ", ".join(f"{key}={value}" for key, value in settings.items())
+    return Trained(name, True, f"Saved {name}{' with ' if listed else ''}{listed}.", settings)
 
 
 def _train_live(store: Workspace, timeline: Timeline) -> Trained:

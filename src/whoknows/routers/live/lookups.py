@@ -1,7 +1,7 @@
 """Questions other than routing that the live state can answer."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,8 @@ from whoknows.data.history import TIME
 from whoknows.data.posts import Question
 from whoknows.data.times import DAY, NEVER, from_micros
 from whoknows.routers.base import Expert
-from whoknows.routers.live.explaining.facts import accepted_answers, facts_of
-from whoknows.routers.live.explaining.reasons import Explainer
+from whoknows.routers.live.explaining.experts import described
+from whoknows.routers.live.explaining.facts import accepted_answers
 from whoknows.routers.live.features.shortlist import NOBODY
 from whoknows.routers.live.ranker.network import ANSWER_ODDS, probability
 from whoknows.routers.live.router import LiveRouter
@@ -26,7 +26,7 @@ EXPERT_HALF_LIFE = 120 * DAY
 #: A feed scores this many open questions: half by the person's tags, half the newest.
 _FEED_SCORED = 300
 #: A search by words weighs the evidence on this many people.
-_SEARCHED = 1_000
+_SEARCHED = 400
 #: Key terms come from the titles of this many of a person's latest answers.
 _TITLES_READ = 1_000
 _EXPERTS: dict[str, Any] = {
@@ -80,18 +80,16 @@ def experts_by_words(router: LiveRouter, text: str, tags: Sequence[str], k: int)
     query, found = router.query(question)
     listed = router.shortlist(question, query, max(k, _SEARCHED))
     places = np.arange(len(listed.people), dtype=np.int32)
-    facts = facts_of(index.state, query, listed, places, for_reasons=True)
-    best = np.argsort(-facts["knowledge"], kind="stable")[
-        : min(k, np.count_nonzero(facts["knowledge"]))
+    people, facts = described(index, query, found, listed, places)
+    best = np.argsort(-facts["knowledge"], kind="stable")[:k]
+    counts = facts[["knowledge", "subject_answers", "subject_won"]]
+    rows = [
+        (one.id, one.name, *counts[place].item(), one.last_active, one.reasons, one.link)
+        for place in best[facts["knowledge"][best] > 0]
+        for one in [people[place]]
     ]
-    explainer, rows = Explainer(index, found, listed.work.terms["place"].tolist()), []
-    for code, known in zip(listed.people[best].tolist(), facts[best], strict=True):
-        explainer.explain(expert := Expert("", 0.0), known.item())
-        counts = known["knowledge"], known["subject_answers"], known["subject_won"]
-        rows.append((*_expert_row(index, code, *counts), expert.reasons, expert.link))
-    return pl.DataFrame(
-        rows, _EXPERTS | {"reasons": pl.List(pl.String), "link": pl.String}, orient="row"
-    )
+    columns: dict[str, Any] = _EXPERTS | {"reasons": pl.List(pl.String), "link": pl.String}
+    return pl.DataFrame(rows, columns, orient="row")
 
 
 def expertise(index: PostIndex, person: str, k: int) -> pl.DataFrame:
@@ -117,10 +115,8 @@ def expertise(index: PostIndex, person: str, k: int) -> pl.DataFrame:
     )
 
 
-def feed(
-    router: LiveRouter, person: str, k: int, days: float, among: Collection[str] | None = None
-) -> list[tuple[str, float]]:
-    """The open public questions that a person is likeliest to answer: ids and chances."""
+def feed(router: LiveRouter, person: str, k: int, days: float) -> list[tuple[str, float]]:
+    """The unanswered public questions that a person is likeliest to answer: ids and chances."""
     index, state = router.index, router.index.state
     if profile(index, person) is None:
         return []
@@ -129,14 +125,14 @@ def feed(
     now = index.present()
     since = now - int(days * DAY)
     rows = rows[bisect_left(rows, since, key=lambda row: state.questions[row]["at"]) :]
-    if among is not None:
-        rows = rows[np.isin(rows, [index.question_ids.code(each) for each in among])]
     asked = state.questions[rows]
     answered = state.messages["question"][
         index.storage.listed(state.person_lists[code[0], t.ANSWERS])
     ]
     is_open = asked["public"] & ~asked["closed"] & (asked["accepted"] == NONE)
-    rows = rows[is_open & (asked["author"] != code) & ~np.isin(rows, answered)]
+    rows = rows[is_open & (asked["author"] != code)]
+    thread, messages = _gathered(state.entries, state.thread_lists[rows])
+    rows = np.delete(rows, thread[state.messages["is_answer"][messages]])
     if len(rows) > _FEED_SCORED:
         place, lists = _tags_of(state, rows)
         own = np.bincount(_tags_of(state, answered)[1], minlength=lists.max(initial=0) + 1)[lists]

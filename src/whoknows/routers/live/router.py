@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from whoknows.data.history import History
 from whoknows.data.posts import Question, Record
 from whoknows.data.timeline import Timeline
-from whoknows.data.times import NEVER, from_micros
+from whoknows.data.times import NEVER
 from whoknows.parallel import cores, parallel_map
-from whoknows.progress import progress
+from whoknows.progress import notice, progress
 from whoknows.routers.base import RUN_DEPTH, Expert, Router, Routing, Run
-from whoknows.routers.live.explaining.facts import facts_of
-from whoknows.routers.live.explaining.reasons import NO_EVIDENCE, NOTHING_KNOWN, Explainer
+from whoknows.routers.live.explaining.experts import described
+from whoknows.routers.live.explaining.reasons import NO_EVIDENCE, NOTHING_KNOWN
 from whoknows.routers.live.features.embeddings import Embeddings
 from whoknows.routers.live.features.encoder import sentence
 from whoknows.routers.live.features.shortlist import NOBODY, Shortlist, Shortlister, stored_query
@@ -29,10 +29,12 @@ from whoknows.routers.live.ranker.network import (
     Ranker,
     probability,
 )
+from whoknows.routers.live.ranker.ordering import best_places, outputs_for
 from whoknows.routers.live.retrieval.query import Query
 from whoknows.routers.live.state.index import PostIndex, QuestionTerms
+from whoknows.routers.live.state.released import released_records
 from whoknows.routers.live.state.tables import FIELDS, NONE, QUESTIONS, TAGS
-from whoknows.routers.ranking import known_codes, top_k, unknown_tag_notices
+from whoknows.routers.ranking import known_codes, unknown_tag_notices
 from whoknows.store.models import load_model, save_model
 
 #: A warm-up ranks this many of the newest questions. A thread is worth starting for this many.
@@ -47,6 +49,7 @@ class LiveRouter(Router):
     """
 
     name = "live"
+    refit = None
     #: The output that it ranks by, and the one whose chance a backtest reports.
     _SCORE: ClassVar[int] = ANSWER_SCORE
     _ODDS: ClassVar[int] = ANSWER_ODDS
@@ -72,8 +75,6 @@ class LiveRouter(Router):
         if self._index is None:
             return self.fit(Timeline.of(History.of())).index
         return self._index
-
-    memory = index
 
     def fit(self, timeline: Timeline) -> Self:
         """Index a history."""
@@ -161,11 +162,12 @@ class LiveRouter(Router):
         new = [question for question, seen in zip(questions, known, strict=True) if not seen]
         threads = max(min(cores(), len(new) // _LEAST_PER_THREAD), 1)
         self._shortlisters += [Shortlister() for _ in range(threads - len(self._shortlisters))]
-        asked = [(question, *self.query(question)) for question in new]
 
         def route_share(thread: int) -> list[Routing]:
-            share = asked[len(new) * thread // threads : len(new) * (thread + 1) // threads]
-            return [self._route(*each, k, (), None, reasons, thread) for each in share]
+            share = new[len(new) * thread // threads : len(new) * (thread + 1) // threads]
+            return [
+                self._route(each, *self.query(each), k, (), None, reasons, thread) for each in share
+            ]
 
         routed = (
             routing for share in parallel_map(route_share, range(threads)) for routing in share
@@ -189,44 +191,36 @@ class LiveRouter(Router):
         index = self.index
         wanted = NOBODY if only is None else known_codes(only, index.people)
         listed = self.shortlist(question, query, k + len(exclude), wanted, thread)
-        outputs = self.ranker(listed.inputs())
+        outputs = outputs_for(self.ranker, listed)
         barred = None if only is None else ~np.isin(listed.people, wanted)
         if exclude:
             excluded = np.isin(listed.people, known_codes(exclude, index.people))
             barred = excluded if barred is None else barred | excluded
-        lists = {
-            score: _best(outputs, score, listed.people, query, k, barred).tolist()
+        ranked, called = (
+            best_places(outputs, score, listed.people, query, k, barred).tolist()
             for score in (self._SCORE, HANDOFF_SCORE)
-        }
-        places = list(dict.fromkeys(lists[self._SCORE] + lists[HANDOFF_SCORE]))
-        facts = facts_of(
-            index.state, query, listed, np.array(places, np.int32), for_reasons=reasons
         )
-        explainer = Explainer(index, terms, listed.work.terms["place"].tolist())
-        best, experts = outputs[places].astype(float), {}
-        chances, scores = probability(best).tolist(), best.tolist()
-        for row, (code, known) in enumerate(
-            zip(listed.people[places].tolist(), facts.tolist(), strict=True)
-        ):
-            expert = Expert(
-                index.people.name(code), scores[row][self._SCORE], index.names[code] or None
-            )
-            expert.probability, expert.handoff_probability = chances[row][ANSWER_ODDS:]
-            expert.answers, expert.last_active = known[0], from_micros(index.clock.real(known[1]))
-            if reasons:
-                explainer.explain(expert, known)
-            experts[places[row]] = expert, scores[row][HANDOFF_SCORE]
-        people = [experts[place][0] for place in lists[self._SCORE]]
-        handoffs = [_rescored(*experts[place]) for place in lists[HANDOFF_SCORE]]
+        places = list(dict.fromkeys(ranked + called))
+        rows = np.array(places, np.intp)
+        experts = described(index, query, terms if reasons else None, listed, rows)[0]
+        best = outputs[rows].astype(float)
+        scores, chances = best.tolist(), probability(best[:, ANSWER_ODDS:]).tolist()
+        for expert, own_scores, own_chances in zip(experts, scores, chances, strict=True):
+            expert.score = own_scores[self._SCORE]
+            expert.probability, expert.handoff_probability = own_chances
+        people, row_of = experts[: len(ranked)], {place: row for row, place in enumerate(places)}
+        handoffs = [
+            _rescored(experts[row], scores[row][HANDOFF_SCORE])
+            for row in map(row_of.__getitem__, called)
+        ]
+
+        # Nobody would call in a person who has never answered and has no tie to the subject.
+        handoffs = [one for one in handoffs if one.answers or one.reasons[:1] != [NO_EVIDENCE]]
 
         notices = []
         if not (query.lists[: query.sizes[TAGS]] >= FIELDS).all():
             notices = unknown_tag_notices(question.labels, index.tags)
-        if (
-            reasons
-            and places
-            and all(each.reasons[0] == NO_EVIDENCE for each, _ in experts.values())
-        ):
+        if reasons and experts and all(expert.reasons[0] == NO_EVIDENCE for expert in experts):
             notices.append(NOTHING_KNOWN)
         nobody = math.prod(1 - (expert.probability or 0) for expert in people)
         return Routing(people, 1 - nobody, notices, handoffs)
@@ -256,9 +250,9 @@ class LiveRouter(Router):
                     None if embeddings is None else (embeddings.vectors, embeddings.vectors[row])
                 )
                 listed = shortlister(state, query, depth, vectors=vectors)
-                outputs = self.ranker(listed.inputs())
+                outputs = outputs_for(self.ranker, listed)
                 barred = None if candidates is None else ~candidates[listed.people]
-                best = _best(outputs, self._SCORE, listed.people, query, depth, barred)
+                best = best_places(outputs, self._SCORE, listed.people, query, depth, barred)
                 people[place, : len(best)] = listed.people[best]
                 scores[place, : len(best)] = outputs[best, self._SCORE]
                 chances[place, : len(best)] = probability(outputs[best, self._ODDS])
@@ -293,6 +287,10 @@ class LiveRouter(Router):
     def load(cls, folder: Path | str) -> Self:
         """Read a router that `save` wrote."""
         manifest, arrays = load_model(folder)
+        if "memory" in manifest:
+            notice(f"{folder} is from an earlier version: its posts now get the shipped weights.")
+            history = History.from_records(released_records(manifest["memory"], arrays))
+            return cls(embeddings=manifest["embeddings"]).fit(Timeline.of(history))
         return cls(Ranker.from_saved(manifest["network"], arrays)).restore(manifest, arrays)
 
 
@@ -301,23 +299,6 @@ class HandoffRouter(LiveRouter):
 
     name = "handoff"
     _SCORE, _ODDS = HANDOFF_SCORE, HANDOFF_ODDS
-
-
-def _best(
-    outputs: np.ndarray,
-    score: int,
-    people: np.ndarray,
-    query: Query,
-    k: int,
-    barred: np.ndarray | None,
-) -> np.ndarray:
-    """The places of the best `k` by one score. Whom the question mentions needs no calling in."""
-    scores, best = outputs[:, score].copy(), np.empty(min(k, len(people)), np.int32)
-    if barred is not None:
-        scores[barred] = -np.inf
-    for person in query.mentioned if score == HANDOFF_SCORE else ():
-        scores[people == person] = -np.inf
-    return best[: top_k(scores, people, query.asker, best)]
 
 
 def _rescored(expert: Expert, score: float) -> Expert:

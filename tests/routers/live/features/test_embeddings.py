@@ -43,6 +43,22 @@ def test_embeddings_served_one_at_a_time_equal_a_bulk_replay(
     assert np.std([row[column] for row in features(bulk, posts[0]).values()]) > 0.01
 
 
+def test_the_features_equal_their_definition(embedded, posts):
+    known = posts[:300]
+    timeline = Timeline.of(History.from_records(known))
+    router, question = LiveRouter(embeddings="words").fit(timeline), Question(title="postgres sql?")
+    listed = router.shortlist(question, router.query(question)[0])
+    vector = embeddings.encode("words", [question.title])[0].astype(float)
+    similarity = router.embeddings.vectors[timeline.answer_question] @ vector
+    z = ((similarity - similarity.mean()) / (similarity.std() + 1000)).clip(max=6)
+    for person, features in zip(listed.people, listed.features, strict=True):
+        own = z[timeline.answerer == person][::-1][:64]
+        weights = 24 / (24 + np.arange(len(own)))
+        mean, soft = weights @ own, weights @ np.exp(own - 0.5) + 2
+        expected = np.exp(mean / (weights.sum() + 2)), soft / (weights.sum() + 2)
+        assert features[NAMES.index("embedding.mean") :] == pytest.approx(expected, rel=1e-4)
+
+
 def test_a_new_fit_embeds_only_new_text(embedded, posts):
     router = LiveRouter(embeddings="words").fit(Timeline.of(History.from_records(posts)))
     embedded.clear()

@@ -20,12 +20,12 @@ PRIOR = 3.0
 _LONG = (p.FORTNIGHT, p.SEASON, p.YEARS)
 #: The name, the group, the kind of sum and its half-lives; for a rate, also the kind it is over.
 COUNTS = (
-    ("answers", "activity", p.ANSWERS, range(p.SPANS)),
-    ("messages", "presence", p.MESSAGES, (p.ONE_HOUR, p.SIX_HOURS, p.DAY_AND_HALF, p.FORTNIGHT)),
+    ("answers", "activity", p.ANSWERS, (p.ONE_HOUR, *range(p.FIVE_DAYS, p.SPANS))),
+    ("messages", "presence", p.MESSAGES, (p.ONE_HOUR, p.SIX_HOURS, p.DAY_AND_HALF)),
     ("questions", "presence", p.QUESTIONS, (p.DAY_AND_HALF, p.FORTNIGHT, p.YEARS)),
     ("active_days", "activity", p.ACTIVE_DAYS, (p.FIVE_DAYS, p.FORTNIGHT, p.SEASON)),
     ("fresh", "speed", p.FRESH, (p.FIVE_DAYS, p.SEASON)),
-    ("mentions", "mentions", p.MENTIONS, (p.DAY_AND_HALF, p.SIX_WEEKS)),
+    ("mentions", "mentions", p.MENTIONS, (p.SIX_WEEKS,)),
     ("calls", "mentions", p.CALLS, _LONG),
     ("won", "marks", p.WON, (p.SIX_WEEKS, p.YEARS)),
 )
@@ -33,22 +33,25 @@ SHARES = (
     ("answer_share", "activity", p.ANSWERS, range(p.DAY_AND_HALF, p.SPANS)),
     ("message_share", "presence", p.MESSAGES, (p.FIVE_DAYS, p.SIX_WEEKS)),
     ("call_share", "mentions", p.CALLS, (p.SEASON,)),
-    ("win_share", "marks", p.WON, (p.SEASON,)),
 )
 RATES = (
     ("fresh_rate", "speed", p.FRESH, (p.SEASON,), p.ANSWERS),
     ("quick_rate", "speed", p.QUICK, (p.SEASON,), p.ANSWERS),
     ("delay_rate", "speed", p.DELAY, (p.SEASON,), p.ANSWERS),
     ("coming_rate", "mentions", p.CAME, (p.YEARS,), p.CALLS),
-    ("win_rate", "marks", p.WON, (p.SEASON, p.YEARS), p.ANSWERS),
+    ("win_rate", "marks", p.WON, (p.YEARS,), p.ANSWERS),
     ("loss_rate", "marks", p.LOST, (p.YEARS,), p.ANSWERS),
-    ("praise_rate", "scores", p.PRAISE, (p.SEASON, p.YEARS), p.ANSWERS),
-    ("upvoted_rate", "scores", p.UPVOTED, (p.YEARS,), p.ANSWERS),
+    ("praise_rate", "scores", p.PRAISE, (p.YEARS,), p.ANSWERS),
 )
 #: The days since each of these answers, counting back from their last.
-LOOK_BACK = (0, 1, 2, 5, 11)
-#: The shortlist's wins, praise, calls and messages for each answer say what kind of site this is.
-SITE_RATES = (p.WON, p.PRAISE, p.CALLS, p.MESSAGES, p.QUICK)
+LOOK_BACK = (0, 1, 2, 5)
+#: The shortlist's sums of these for each answer say what kind of site this is.
+SITE_RATES = {
+    "won": p.WON,
+    "praise": p.PRAISE,
+    "messages": p.MESSAGES,
+    "quick": p.QUICK,
+}
 
 COLUMNS = [
     *(
@@ -72,6 +75,7 @@ _COUNTS, _SHARES = (
     for table in (COUNTS, SHARES)
 )
 _RATES = np.array([(kind, span, base) for _, _, kind, spans, base in RATES for span in spans])
+_SITE_RATES = tuple(SITE_RATES.values())
 _HALF_LIVES_IN_DAYS = p.HALF_LIVES / DAY
 
 
@@ -110,9 +114,9 @@ def describe(
             rate = (own[kind, span] / usual + PRIOR) / (own[base, span] + PRIOR)
             row[column + which] = rate if usual > 1e-6 else 1.0
         column += len(_RATES)
-        for which, kind in enumerate(SITE_RATES):
+        for which, kind in enumerate(_SITE_RATES):
             row[column + which] = total[kind, p.SIX_WEEKS] / (total[p.ANSWERS, p.SIX_WEEKS] + 1)
-        column += len(SITE_RATES)
+        column += len(_SITE_RATES)
         for which, back in enumerate(LOOK_BACK):
             row[column + which] = days_since(now, profile["answered_at"][back])
         column += len(LOOK_BACK)

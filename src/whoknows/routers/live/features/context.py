@@ -14,7 +14,7 @@ from whoknows.routers.live.state.tables import State
 
 #: People are ranked by how many threads they joined in this time. The first few are the regulars.
 REGULAR_WINDOW, REGULARS = 90 * DAY, 5
-SITE_WINDOW, SURGE_WINDOW = 30 * DAY, DAY
+SITE_WINDOW = 30 * DAY
 
 COLUMNS = [
     Column("retrieval_score", "similar", 1e-3),
@@ -22,8 +22,7 @@ COLUMNS = [
     Column("regular_rank", "activity", 0.0),
     Column("mentioned_here", "mentions", 1.0),
     # The rest are the same for everyone.
-    *(Column(f"size.{part}", "question", 1.0) for part in ("tags", "paths", "title", "body")),
-    Column("mentions_here", "question", 1.0),
+    *(Column(f"size.{part}", "question", 1.0) for part in ("tags", "title", "body")),
     Column("rarest_tag", "question", 0.5),
     Column("best_nearness", "question", 0.1),
     Column("best_words", "question", 0.05),
@@ -32,7 +31,6 @@ COLUMNS = [
     Column("days_since_asker", "question", 0.05),
     Column("site_answers", "site", 1.0),
     Column("site_answers_per_question", "site", 0.1),
-    Column("site_surge", "site", 0.1),
 ]
 _PERSONAL = 4
 
@@ -75,14 +73,11 @@ def describe(
     answers, questions, site = np.int64(t.ANSWERS), np.int64(t.QUESTIONS), state.site_lists
     answered = _count_since(state, site[answers], answers, query, np.int64(SITE_WINDOW))
     asked = _count_since(state, site[questions], questions, query, np.int64(SITE_WINDOW))
-    surge = _count_since(state, site[answers], answers, query, np.int64(SURGE_WINDOW))
     own_questions, own_answers, own_days = _asker(state, query)
     shared = (
         float(query.sizes[t.TAGS]),
-        float(query.sizes[t.PATHS]),
         float(query.sizes[t.TITLE_WORDS]),
         float(query.sizes[t.BODY_WORDS]),
-        float(len(query.mentioned)),
         np.float64(work.terms[0]["weight"]),
         best_nearness,
         best_words,
@@ -91,7 +86,6 @@ def describe(
         own_days,
         float(answered),
         (answered + 1.5) / (asked + 1),
-        (surge + 1) / (answered * (SURGE_WINDOW / SITE_WINDOW) + 1),
     )
     people, lately = len(features), 1e-9
     for person in range(people):

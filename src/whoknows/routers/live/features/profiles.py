@@ -33,9 +33,8 @@ SPANS = len(HALF_LIVES)
     WON,  # accepted answers
     LOST,  # answers where another was accepted
     PRAISE,  # log(1 + score), where positive
-    UPVOTED,
-) = range(14)
-SUMS = 14
+) = range(13)
+SUMS = 13
 #: How many of their latest posts of each kind are read, and how many of their mentions.
 DEPTH, MENTION_DEPTH = 512, 64
 #: How many of their latest answers' times are kept.
@@ -155,7 +154,6 @@ def _count_answer(
         np.float32(solved and won),
         np.float32(solved and not won),
         np.log(np.float32(1 + max(score, 0))),
-        np.float32(score > 0),
     )
     for offset, amount in enumerate(amounts):
         _add(profile, FRESH + offset, amount, weights)

@@ -23,7 +23,6 @@ WINDOWS = (
     (WRITTEN_HOURS, WEEK_HOURS, 1.0, 3.0, 0.5),
     (WRITTEN_HOURS, WEEK_HOURS, 8.0, 10.0, 1.5),
     (ASKED_HOURS, 24, 0.0, 1.3, 1.0),
-    (ASKED_HOURS, WEEK_HOURS, 0.0, 5.0, 2.0),
 )
 #: `same_hour` counts the latest answers that fell this near to the time of day just ahead.
 SAME_HOUR_AHEAD, SAME_HOUR_WIDTH, SAME_HOUR_HALF_AGE = 0.75 * HOUR, 1.5 * HOUR, 7 * DAY

@@ -7,6 +7,11 @@ of the match's similarities, raised to a power. With T the sum over the shortlis
     share = S / T
     lift  = (n * share + 1) / (n * their share of all answers at that half-life + 1)
 
+and, the same for everyone, how far a few people own the subject, and whether they are the regulars:
+
+    leader  = sum(share^2)
+    overlap = sum(share * their share of all answers)
+
 Here n is the effective number of ties: T^2 / sum(weight^2), scaled down by how far T has decayed.
 """
 
@@ -23,70 +28,70 @@ from whoknows.routers.live.state.tables import NONE
 ROLES = {ANSWERED: "answered", ASKED: "asked", CALLED: "called", WROTE: "wrote"}
 #: A channel's name ends in its power. `won` is `near3` for accepted answers only.
 CHANNELS = (
-    *("near1", "near3", "near6", "tags1", "tags3", "words2", "words4", "paths2", "paths4"),
+    *("near1", "near3", "near6", "labels1", "labels3", "latest1", "latest2", "words2", "words4"),
     *("discussion2", "discussion4", "rare", "own", "joined", "won", "any_own"),
 )
 #: The half-lives, among those of a profile.
 SPANS = (p.DAY_AND_HALF, p.FORTNIGHT, p.SEASON, p.YEARS)
 DAYS, WEEKS, SEASON, YEARS = range(4)
-COUNT, SHARE, LIFT = range(3)
+COUNT, SHARE, LIFT, LEADER, OVERLAP = range(5)
 _LONG = (WEEKS, SEASON, YEARS)
 
 #: The group, the role, the channel, the form and the half-lives.
 POOLS = (
-    ("similar", ANSWERED, "near1", SHARE, (DAYS, WEEKS, SEASON)),
-    ("similar", ANSWERED, "near3", SHARE, (DAYS, *_LONG)),
+    ("similar", ANSWERED, "near1", SHARE, (DAYS, SEASON)),
+    ("similar", ANSWERED, "near3", SHARE, (WEEKS, YEARS)),
     ("similar", ANSWERED, "near6", SHARE, (SEASON, YEARS)),
     ("similar", ANSWERED, "near1", LIFT, (SEASON, YEARS)),
     ("similar", ANSWERED, "near3", LIFT, _LONG),
-    ("similar", ANSWERED, "near6", LIFT, (YEARS,)),
     ("similar", ANSWERED, "near3", COUNT, (DAYS, YEARS)),
     ("marks", ANSWERED, "won", SHARE, (YEARS,)),
-    ("tags", ANSWERED, "tags1", SHARE, _LONG),
-    ("tags", ANSWERED, "tags1", COUNT, (YEARS,)),
-    ("tags", ANSWERED, "tags1", LIFT, (SEASON, YEARS)),
-    ("tags", ANSWERED, "tags3", LIFT, (YEARS,)),
+    ("labels", ANSWERED, "labels1", SHARE, (WEEKS, YEARS)),
+    ("labels", ANSWERED, "labels1", COUNT, (YEARS,)),
+    ("labels", ANSWERED, "labels1", LIFT, (SEASON, YEARS)),
+    ("labels", ANSWERED, "labels3", LIFT, (YEARS,)),
+    ("labels", ANSWERED, "labels3", SHARE, (WEEKS, YEARS)),
+    ("latest", ANSWERED, "latest1", SHARE, (YEARS,)),
+    ("latest", ANSWERED, "latest2", SHARE, (SEASON,)),
+    ("latest", ANSWERED, "latest1", COUNT, (DAYS,)),
+    ("leaders", ANSWERED, "near3", LEADER, (SEASON,)),
+    ("leaders", ANSWERED, "latest1", LEADER, (SEASON,)),
+    ("leaders", ANSWERED, "near3", OVERLAP, (SEASON,)),
+    ("leaders", ANSWERED, "latest1", OVERLAP, (SEASON,)),
+    ("leaders", WROTE, "words2", OVERLAP, (SEASON,)),
     ("words", ANSWERED, "words2", SHARE, (WEEKS, YEARS)),
-    ("words", ANSWERED, "words4", SHARE, (SEASON,)),
     ("words", ANSWERED, "words2", LIFT, (SEASON, YEARS)),
-    ("words", ANSWERED, "rare", COUNT, (WEEKS, YEARS)),
-    ("paths", ANSWERED, "paths2", SHARE, (WEEKS, SEASON)),
-    ("paths", ANSWERED, "paths4", SHARE, (WEEKS, YEARS)),
-    ("paths", ANSWERED, "paths2", LIFT, (SEASON,)),
-    ("paths", ASKED, "paths2", SHARE, (WEEKS, YEARS)),
-    ("written", ANSWERED, "discussion2", SHARE, (WEEKS, YEARS)),
+    ("words", ANSWERED, "rare", COUNT, (YEARS,)),
+    ("written", ANSWERED, "discussion2", SHARE, (YEARS,)),
     ("written", ANSWERED, "discussion4", SHARE, (SEASON,)),
-    ("written", WROTE, "words2", SHARE, (DAYS, *_LONG)),
-    ("written", WROTE, "words4", SHARE, (WEEKS, YEARS)),
+    ("written", WROTE, "words2", SHARE, (WEEKS, SEASON)),
+    ("written", WROTE, "words4", SHARE, (YEARS,)),
     ("written", WROTE, "words2", LIFT, (YEARS,)),
-    ("written", WROTE, "words4", COUNT, (YEARS,)),
-    ("written", WROTE, "rare", COUNT, (WEEKS, YEARS)),
-    ("own threads", ASKED, "near3", SHARE, (DAYS, *_LONG)),
+    ("written", WROTE, "rare", COUNT, (YEARS,)),
+    ("own threads", ASKED, "near3", SHARE, (DAYS, SEASON, YEARS)),
     ("own threads", ASKED, "near6", SHARE, (SEASON,)),
     ("own threads", ASKED, "near3", COUNT, (WEEKS, YEARS)),
-    ("own threads", ASKED, "tags1", SHARE, (SEASON,)),
-    ("own threads", ASKED, "rare", COUNT, (WEEKS, YEARS)),
+    ("own threads", ASKED, "labels1", SHARE, (SEASON,)),
+    ("own threads", ASKED, "rare", COUNT, (YEARS,)),
     ("mentions", CALLED, "near1", SHARE, (SEASON,)),
     ("mentions", CALLED, "near3", SHARE, (WEEKS, YEARS)),
     ("mentions", CALLED, "near6", SHARE, (SEASON,)),
-    ("asker", ANSWERED, "own", COUNT, (DAYS, WEEKS, YEARS)),
-    ("asker", ANSWERED, "any_own", COUNT, (YEARS,)),
+    ("asker", ANSWERED, "own", COUNT, (WEEKS, YEARS)),
     ("asker", ANSWERED, "any_own", SHARE, (SEASON,)),
-    ("asker", ANSWERED, "joined", COUNT, (DAYS, SEASON)),
-    ("asker", ASKED, "joined", COUNT, (DAYS, SEASON)),
-    ("asker", CALLED, "own", COUNT, (SEASON,)),
+    ("asker", ANSWERED, "joined", COUNT, (SEASON,)),
+    ("asker", ASKED, "joined", COUNT, (SEASON,)),
 )
 
 
 def _floor(channel: str, form: int) -> float:
     if form == COUNT:
-        return {"near3": 1e-3, "words4": 1e-5, "rare": 5e-4}.get(channel, 0.02)
-    return 1e-3 if form == SHARE else 0.0
+        return {"near3": 1e-3, "rare": 5e-4}.get(channel, 0.02)
+    return {SHARE: 1e-3, LIFT: 0.0}.get(form, 0.01)
 
 
 COLUMNS = [
     Column(
-        f"{ROLES[role]}.{channel}.{('count', 'share', 'lift')[form]}.{span}",
+        f"{ROLES[role]}.{channel}.{('count', 'share', 'lift', 'leader', 'overlap')[form]}.{span}",
         group,
         _floor(channel, form),
     )
@@ -112,13 +117,12 @@ LEFT[LEFT < 1e-9] = 0  # subnormal numbers are slow
 
 @dense
 def _weigh(match: np.void, won: int, weights: np.ndarray) -> None:
-    near, tags = match["nearness"], match["tags"]
-    near3, words2 = near * near * near, match["words"] * match["words"]
-    paths2, discussion2 = match["paths"] * match["paths"], match["discussion"] * match["discussion"]
+    near, labels, latest = match["nearness"], match["labels"], match["latest"]
+    near3, labels3 = near * near * near, labels * labels * labels
+    words2, discussion2 = match["words"] * match["words"], match["discussion"] * match["discussion"]
     weights[0], weights[1], weights[2] = near, near3, near3 * near3
-    weights[3], weights[4] = tags, tags * tags * tags
-    weights[5], weights[6] = words2, words2 * words2
-    weights[7], weights[8] = paths2, paths2 * paths2
+    weights[3], weights[4], weights[5], weights[6] = labels, labels3, latest, latest * latest
+    weights[7], weights[8] = words2, words2 * words2
     weights[9], weights[10] = discussion2, discussion2 * discussion2
     weights[11], weights[12], weights[13] = match["rare"], match["own"], match["joined"]
     weights[14], weights[15] = near3 * won, match["own"] > 0
@@ -168,6 +172,15 @@ def describe(sums: np.ndarray, activity: np.ndarray, features: np.ndarray) -> No
         total = totals[span, channel] + 1e-3 * totals[YEARS, channel] + 1e-20
         effective = total * totals[YEARS, channel] / (totals[_SQUARES, channel] + 1e-30)
         answers = activity[people, p.ANSWERS, profile_span] + 1e-9
+        if form >= LEADER:
+            own = usual = 0.0
+            for person in range(min(people, SHORTLIST)):
+                share = sums[person, role, span, channel] / total
+                own += share * share
+                usual += share * activity[person, p.ANSWERS, profile_span] / answers
+            for person in range(people):
+                features[person, column] = own if form == LEADER else usual
+            continue
         for person in range(people):
             value = sums[person, role, span, channel] / (1.0 if form == COUNT else total)
             if form == LIFT:

@@ -17,7 +17,7 @@ from whoknows.routers.live.state.terms import MOST_MENTIONS, person_of
 from whoknows.routers.ranking import top_k
 
 #: Everyone is measured against this many of the most promising, however many more are listed.
-SHORTLIST = 128
+SHORTLIST = 100
 #: How many of a matched thread's first messages are read.
 THREAD_DEPTH = 48
 #: For each of the site's lists: how many of its latest posts are read, and what each counts for.
@@ -87,7 +87,9 @@ def _read_threads(
                     last += size
             else:
                 message = state.messages[np.uintp(state.entries[place])]
-                if not message["indexed"]:
+                # A further reply by someone who is in the thread already tells nothing new.
+                telling = message["is_answer"] | message["is_comment"] | (message["mentions"] > 0)
+                if not (telling & message["indexed"]):
                     continue
                 author, at, mentions = message["author"], message["at"], message["mentions"]
                 role = q.ANSWERED if message["is_answer"] else NONE
@@ -151,7 +153,7 @@ def _add_tie(tie: np.void, match: np.void, now: int, sums: np.ndarray) -> None:
     cube = near * near * near
     if role == q.ANSWERED:
         sums[q.NEAR] += cube * (1 + tie["won"])
-        sums[q.NEAR_LATELY] += near * near * lately
+        sums[q.NEAR_LATELY] += near * (near + match["latest"]) * lately
     elif role == q.ASKED:
         sums[q.CURIOUS] += cube * (lately + np.float32(0.1))
     else:

@@ -3,11 +3,11 @@
 The work is bounded by how much of each list is read, whatever the size of the community. With
 idf(t) = -log(the share of questions, or of messages if that is greater, that have the term t):
 
-    tags, paths = sum(idf over those shared) / sum(idf) * sqrt(n / max(n, the thread's n))
-    words       = sum(f(t, query) * f(t, post) * idf(t)^2 over those shared) / (|query| * |post|)
+    labels = sum(idf over those shared) / sum(idf) * sqrt(n / max(n, the thread's n))
+    words  = sum(f(t, query) * f(t, post) * idf(t)^2 over those shared) / (|query| * |post|)
 
-where f is `TITLE_WEIGHT` in a title and 1 elsewhere. `words` is a TF-IDF cosine, in which a
-post's length |post| takes each of its words to have the query's mean idf.
+Labels are tags and paths, and f is `TITLE_WEIGHT` in a title and 1 elsewhere. `words` is a TF-IDF
+cosine, in which a post's length |post| takes each of its words to have the query's mean idf.
 """
 
 import math
@@ -25,18 +25,22 @@ from whoknows.routers.live.state.tables import NONE, State
 TITLE_WEIGHT = 2.0
 #: A post counts as having this many more words, or a very short one would match too well.
 PADDING_WORDS = 12.0
-#: A word in more than this share of the posts is not looked up, once it has `_FEW_USES`.
-COMMON_SHARE, _FEW_USES = 0.2, 20
+#: A word in more than this share of the posts is not looked up, once it has `_FEW_USES`: one that
+#: names the subject, by being in the title or for lack of a title, and any other.
+_COMMON_IN_SUBJECT, _COMMON, _FEW_USES = 0.5, 0.2, 20
 #: How many of the latest entries are read: of each list, and of all the words' lists together.
-_TAG_DEPTH, _PATH_DEPTH, _WORD_DEPTH, _WORD_BUDGET = 512, 256, 256, 7_000
+TAG_DEPTH, PATH_DEPTH, _WORD_DEPTH, _WORD_BUDGET = 512, 256, 256, 7_000
 #: How many of the asker's latest questions and answers are read.
 ASKER_DEPTH = 24
-#: About this many of the nearest threads and messages are kept, and any that has a rare word.
-_MOST_THREADS, _MOST_MESSAGES, _RARE_ENOUGH = 1_200, 512, 0.004
+#: About this many of the nearest threads and messages are kept, and any rare or late enough.
+_MOST_THREADS, _MOST_MESSAGES, _RARE_ENOUGH = 1_024, 320, 0.004
+_LATE_ENOUGH = 0.02
+#: Where threads are long, only as many are kept as have about this many messages.
+_MESSAGE_BUDGET = 10_000
 #: A match of this age has lost half of what it can lose, which is a quarter of its nearness.
 YOUTH = 180 * DAY
-#: Tags count in full once their idfs add up to this.
-TELLING_TAGS = 3.0
+#: In the nearness, labels count for this much once their idfs add up to that.
+LABEL_WEIGHT, TELLING_LABELS = 0.4, 3.0
 _BINS_PER_UNIT = 400
 _NO_MATCH = np.zeros(1, q.MATCH)
 _NO_MATCH["link"] = NONE
@@ -74,13 +78,19 @@ def _keep_heaviest(
 
 
 @inner
+def site_size(state: State, until: int) -> tuple[int, int]:
+    """How many questions and messages there are before `until`."""
+    first, last = span(state.entries, state.site_lists[t.QUESTIONS], state.questions["at"], until)
+    start, end = span(state.entries, state.site_lists[t.MESSAGES], state.messages["at"], until)
+    return last - first, end - start
+
+
+@inner
 def _choose_terms(state: State, query: Query, kept: np.ndarray) -> tuple[float, float]:
     """Keep the most telling terms. Returns |query|, and that times the words' mean idf."""
     entries, asked_at, written_at = state.entries, state.questions["at"], state.messages["at"]
-    start, end = span(entries, state.site_lists[t.QUESTIONS], asked_at, query.until)
-    questions = end - start
-    start, end = span(entries, state.site_lists[t.MESSAGES], written_at, query.until)
-    messages, squares, plain_squares, first = end - start, 1e-9, 1e-9, np.int64(0)
+    questions, messages = site_size(state, query.until)
+    squares, plain_squares, first = 1e-9, 1e-9, np.int64(0)
     for term in kept:
         term["weight"] = 0
     for part in range(t.MENTIONS):
@@ -101,7 +111,9 @@ def _choose_terms(state: State, query: Query, kept: np.ndarray) -> tuple[float, 
                 weight *= TITLE_WEIGHT if part == t.TITLE_WORDS else 1.0
                 squares, plain_squares = squares + weight * weight, plain_squares + idf * idf
                 low, high = q.WORD_PLACES
-            if uses and (part < t.TITLE_WORDS or share < COMMON_SHARE or uses < _FEW_USES):
+            names_subject = part == t.TITLE_WORDS or not query.sizes[t.TITLE_WORDS]
+            common = _COMMON_IN_SUBJECT if names_subject else _COMMON
+            if uses and (part < t.TITLE_WORDS or share < common or uses < _FEW_USES):
                 _keep_heaviest(kept[low:high], term, place, weight, idf, uses)
         first += query.sizes[part]
     words = max(np.int64(query.sizes[t.TITLE_WORDS]) + query.sizes[t.BODY_WORDS], 1)
@@ -109,27 +121,26 @@ def _choose_terms(state: State, query: Query, kept: np.ndarray) -> tuple[float, 
 
 
 @inner
-def _read_labels(state: State, query: Query, work: Buffers, part: int, threads: int) -> int:
-    """Match the threads that have the query's `TAGS` or `PATHS`. Returns how many there now are."""
-    low, high = q.TAG_PLACES if part == t.TAGS else q.PATH_PLACES
-    depth, total, matches = _TAG_DEPTH if part == t.TAGS else _PATH_DEPTH, 0.0, work.matches
-    for term in work.terms[low:high]:
+def _read_labels(state: State, query: Query, work: Buffers) -> tuple[int, float]:
+    """Match the threads that have the query's tags or paths. Returns their count, and sum(idf)."""
+    threads, total, matches = np.int64(0), 0.0, work.matches
+    for term in work.terms[: q.WORD_PLACES[0]]:
         total += term["weight"]
-    for bit in range(low, high):
+    for bit in range(q.WORD_PLACES[0]):
         term = work.terms[bit]
         if term["weight"]:
-            head, share = (
-                state.term_lists[term["term"] * t.FIELDS],
-                np.float32(term["weight"] / total),
-            )
+            head = state.term_lists[term["term"] * t.FIELDS]
             start, end = span(state.entries, head, state.questions["at"], query.until)
-            for row in state.entries[max(start, end - depth) : end]:
+            depth = TAG_DEPTH if bit < q.PATH_PLACES[0] else PATH_DEPTH
+            share = np.float32(term["weight"] / total)
+            for back in range(min(end - start, depth)):
                 matches[np.uintp(threads)] = _NO_MATCH[0]
+                row = state.entries[np.uintp(end - 1 - back)]
                 place, threads = place_of(work.question_places, work.match_rows, threads, row)
-                matches[place]["tags"] += share * (part == t.TAGS)
-                matches[place]["paths"] += share * (part == t.PATHS)
+                matches[place]["labels"] += share
+                matches[place]["latest"] += share / np.float32(1 + back)
                 matches[place]["shared"] |= 1 << bit
-    return threads
+    return threads, total  # type: ignore[return-value]
 
 
 @inner
@@ -200,23 +211,17 @@ def _keep_nearest(matches: np.ndarray, most: int, histogram: np.ndarray) -> int:
         kept += (
             (match["nearness"] >= least)
             | (match["rare"] > _RARE_ENOUGH)
+            | (match["latest"] > _LATE_ENOUGH)
             | (match["own"] + match["joined"] + match["discussion"] > 0)
         )
     return kept
-
-
-@dense
-def _label_fit(own: int, other: int) -> float:
-    return np.sqrt(np.float32(own) / np.float32(max(own, other, 1)))
 
 
 @nogil_kernel
 def find_matches(state: State, query: Query, work: Buffers) -> int:
     """Fill in the query's terms and its matches, and return how many threads there are."""
     length, norm = _choose_terms(state, query, work.terms)
-    threads = np.int64(0)
-    for part in range(t.TAGS, t.PATHS + 1):
-        threads = _read_labels(state, query, work, part, threads)
+    threads, telling = _read_labels(state, query, work)
     threads, messages = _read_words(state, query, work, length, threads)
     if query.asker >= 0:
         threads = _read_asker(state, query, work, threads)
@@ -233,19 +238,19 @@ def find_matches(state: State, query: Query, work: Buffers) -> int:
         thread["discussion"] = max(thread["discussion"], written[place]["words"])
         written[place]["link"], thread["link"] = thread["link"], MOST_MATCHES + place
 
-    telling = 0.0
-    for term in work.terms[: q.TAG_PLACES[1]]:
-        telling += term["weight"]
-    tag_weight = np.float32(0.4 * min(telling / TELLING_TAGS, 1.0))
+    label_weight = np.float32(LABEL_WEIGHT * min(telling / TELLING_LABELS, 1.0))
+    labels = np.float32(query.sizes[t.TAGS]) + np.float32(query.sizes[t.PATHS])
     for place, match in enumerate(matches[:threads]):
         match["row"] = work.match_rows[place]
         question = state.questions[np.uintp(match["row"])]
         sizes = question["sizes"]
-        match["tags"] *= _label_fit(query.sizes[t.TAGS], sizes[t.TAGS])
-        match["paths"] *= _label_fit(query.sizes[t.PATHS], sizes[t.PATHS])
+        theirs = np.float32(sizes[t.TAGS]) + np.float32(sizes[t.PATHS])
+        match["labels"] *= np.sqrt(labels / max(labels, theirs, np.float32(1)))
         weighted = TITLE_WEIGHT**2 * sizes[t.TITLE_WORDS] + sizes[t.BODY_WORDS] + PADDING_WORDS
         match["words"] /= np.float32(norm) * np.sqrt(np.float32(weighted))
         youth = np.float32(YOUTH) / np.float32(YOUTH + query.at - question["at"])
-        labels = tag_weight * match["tags"] + 0.4 * match["paths"]
-        match["nearness"] = (labels + match["words"] + 0.5 * match["discussion"]) * (3 + youth) / 4
-    return _keep_nearest(matches[:threads], np.int64(_MOST_THREADS), work.histogram)
+        near = label_weight * match["labels"] + match["words"] + match["discussion"] / 2
+        match["nearness"] = near * (3 + youth) / 4
+    posts = site_size(state, query.until)
+    most = min(_MESSAGE_BUDGET * (posts[0] + 1) // (posts[1] + 1), _MOST_THREADS)
+    return _keep_nearest(matches[:threads], max(most, _MOST_THREADS // 4), work.histogram)

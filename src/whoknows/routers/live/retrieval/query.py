@@ -30,10 +30,10 @@ MATCH = np.dtype(
     [
         ("shared", "i8"),  # a bit for the place of each query term that it has
         ("row", "i4"),
-        ("tags", "f4"),  # its similarity by each of these
-        ("paths", "f4"),
+        ("labels", "f4"),  # its similarity by tags and paths, and by words
         ("words", "f4"),
         ("discussion", "f4"),  # the similarity of a thread's best message
+        ("latest", "f4"),  # how near to the end it is in the lists of the labels shared
         ("rare", "f4"),  # its part of all the uses of the query's words
         ("own", "f4"),  # above 0 for a thread that the asker began, and the more so the later
         ("joined", "f4"),  # the same for one that the asker answered

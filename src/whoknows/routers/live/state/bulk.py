@@ -21,6 +21,7 @@ from whoknows.routers.live.state.updates import file_all
 
 #: Posts are read from the history this many at a time, and split into words in smaller batches.
 _CHUNK, _BATCH = 500_000, 10_000
+_USUAL_TITLE = 8  # in words
 
 
 def lay_out(timeline: Timeline, clock: Clock) -> Storage:
@@ -29,6 +30,8 @@ def lay_out(timeline: Timeline, clock: Clock) -> Storage:
     storage.reserve(len(timeline.people), "person_lists", "changes")
     storage.reserve(len(timeline.asked_at), "questions", "thread_lists")
     storage.reserve(len(timeline.messages.at), "messages")
+    # Untouched zeros take no memory, whereas growing holds two copies for a moment.
+    storage.reserve(len(timeline.tag_codes) + _USUAL_TITLE * len(timeline.asked_at), "post_terms")
     _lay_out_questions(storage, timeline, clock)
     _lay_out_messages(storage, timeline, clock)
     return storage

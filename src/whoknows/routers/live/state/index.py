@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any, NamedTuple, Self
 
@@ -37,11 +37,6 @@ class QuestionTerms(NamedTuple):
     sizes: np.ndarray  #: of each part
     labels: list[str]  #: its tags, and then its paths
     words: tokens.Words
-
-    def spelling(self, place: int) -> str:
-        """The tag, path or word at one place of `lists`."""
-        labels = len(self.labels)
-        return self.labels[place] if place < labels else self.words.spelling(place - labels)
 
 
 @dataclass
@@ -132,8 +127,12 @@ class PostIndex:
         return len(self.people) == self.named or self.people.code(person) < self.named
 
     def terms_of(self, question: Question, *, learn: bool) -> QuestionTerms:
-        """A question's terms. With `learn` they include its mentions, and new ones are added."""
-        tags, paths = sorted(question.labels), terms.path_prefixes(question.paths)
+        """A question's terms. To `learn` them, as the timeline has them, adds the new ones.
+
+        They then include its mentions, and leave out the tags that it got later.
+        """
+        as_asked = replace(question, later_tags=()) if learn and question.later_tags else question
+        tags, paths = sorted(as_asked.labels), terms.path_prefixes(question.paths)
         codes = map(self.tags.add if learn else self.tags.code, tags)
         labels = np.array(terms.tag_keys(tags, codes) + terms.path_keys(paths), np.int64)
         words = tokens.question_words([question.title], [question.body])
@@ -241,8 +240,9 @@ class PostIndex:
         body, mentions = (None, ()) if author == NONE else (message.body, message.mentions)
         words, named = tokens.message_words([body]).keys, self._mention_keys(mentions)
         found = self.storage.terms_of(np.concatenate([words, named]), learn=True)
-        undated = isinstance(message, Answer) and micros(message.created_at) > self.votes_until
-        score = (message.score or 0) if isinstance(message, Answer) and undated else 0
+        score = 0
+        if isinstance(message, Answer) and micros(message.created_at) > self.votes_until:
+            score = message.score or 0
         self.state.messages[row] = (
             *(at, self.storage.keep_terms(t.FIELDS * found + t.MESSAGE), question, author),
             *(max(-t.MAX_SCORE, min(score, t.MAX_SCORE)), len(words), len(named)),

@@ -52,31 +52,39 @@ def _next_capacity(head: np.void) -> int:
 
 
 @inner
+def _insert(entries: np.ndarray, used: np.void, head: np.void, times: np.ndarray, row: int) -> None:
+    if head["size"] == head["capacity"]:
+        for offset in range(head["size"]):
+            entries[used["entries"] + offset] = entries[head["start"] + offset]
+        head["start"], head["capacity"] = used["entries"], _next_capacity(head)
+        used["entries"] += head["capacity"]
+    place = _place_of(entries, head, times, row)
+    for later in range(head["start"] + head["size"], place, -1):
+        entries[np.uintp(later)] = entries[np.uintp(later - 1)]
+    entries[place] = row
+    head["size"] += 1
+
+
+@inner
+def _remove(entries: np.ndarray, head: np.void, times: np.ndarray, row: int) -> None:
+    place = _place_of(entries, head, times, row)
+    head["size"] -= 1
+    for later in range(place, head["start"] + head["size"]):
+        entries[np.uintp(later)] = entries[np.uintp(later + 1)]
+
+
+@dense
 def change(state: State, head: np.void, times: np.ndarray, row: int, step: int) -> int:
     """Take a step with one post and one list. `MEASURE` returns the room that `INSERT` takes."""
-    entries, is_full = state.entries, head["size"] == head["capacity"]
-    if step == MEASURE:
-        return _next_capacity(head) if is_full else 0
     if step == COUNT:
         head["capacity"] += 1
     elif step == APPEND:
-        entries[head["start"] + head["size"]] = row
+        state.entries[head["start"] + head["size"]] = row
         head["size"] += 1
     elif step == INSERT:
-        if is_full:
-            start = state.used[0]["entries"]
-            for offset in range(head["size"]):
-                entries[start + offset] = entries[head["start"] + offset]
-            head["start"], head["capacity"] = start, _next_capacity(head)
-            state.used[0]["entries"] += head["capacity"]
-        place = _place_of(entries, head, times, row)
-        for later in range(head["start"] + head["size"], place, -1):
-            entries[later] = entries[later - 1]
-        entries[place] = row
-        head["size"] += 1
-    else:
-        place = _place_of(entries, head, times, row)
-        head["size"] -= 1
-        for later in range(place, head["start"] + head["size"]):
-            entries[later] = entries[later + 1]
+        _insert(state.entries, state.used[0], head, times, row)
+    elif step == REMOVE:
+        _remove(state.entries, head, times, row)
+    elif head["size"] == head["capacity"]:
+        return _next_capacity(head)
     return 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whoknows.jit.decorators import inner, nogil_kernel
+from whoknows.jit.decorators import dense, inner, nogil_kernel
 from whoknows.routers.live.state import tables as t
 from whoknows.routers.live.state.lists import INSERT, MEASURE, REMOVE, change, first_from
 from whoknows.routers.live.state.tables import NONE, State
@@ -12,7 +12,7 @@ from whoknows.routers.live.state.terms import person_of
 ADD_MESSAGE, DROP_MESSAGE, ADD_THREAD, DROP_THREAD, DROP_QUESTION = range(5)
 
 
-@inner
+@dense
 def _file_post(
     state: State, kind: int, row: int, author: int, terms: np.ndarray, mentions: int, step: int
 ) -> int:
@@ -31,7 +31,7 @@ def _file_post(
     return room
 
 
-@inner
+@dense
 def _file_question(state: State, row: int, step: int) -> int:
     question, end = state.questions[row], state.questions[row]["terms"]
     for size in question["sizes"]:
@@ -40,7 +40,7 @@ def _file_question(state: State, row: int, step: int) -> int:
     return _file_post(state, np.int64(t.QUESTIONS), row, question["author"], terms, mentions, step)
 
 
-@inner
+@dense
 def _file_message(state: State, row: int, kind: int, step: int) -> int:
     """`kind` is `MESSAGES`, which takes in its terms, or `ANSWERS`."""
     message = state.messages[row]

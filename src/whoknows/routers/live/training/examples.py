@@ -23,7 +23,8 @@ UNIT = 1 / 1024
 EVERYONE, SPECIALISTS = range(2)
 
 # How often a question is shown as it would look in a community that lacks something.
-_NO_TAGS, _NO_TEXT, _NO_BODY, _NO_ASKER, _NO_EMBEDDINGS = 0.04, 0.03, 0.06, 0.04, 0.4
+_NO_TAGS, _NO_TEXT, _NO_BODY, _NO_ASKER, _NO_EMBEDDINGS = 0.03, 0.02, 0.05, 0.02, 0.4
+_ONLY_LABELS = 0.08
 _RANK, _MENTIONED = NAMES.index("regular_rank"), NAMES.index("mentioned_here")
 
 
@@ -126,6 +127,8 @@ def _masked(query: Query, random: np.random.Generator) -> Query:
         _NO_BODY,
         _NO_ASKER,
     )
+    if query.sizes[t.TAGS] + query.sizes[t.PATHS] and random.random() < _ONLY_LABELS:
+        no_tags, no_text, no_asker = False, True, True
     shown = ~np.array([no_tags, no_tags, no_text, no_text or no_body, True])
     lists = query.lists[shown[: t.MENTIONS].repeat(query.sizes[: t.MENTIONS])]
     asker = t.NONE if no_asker else query.asker

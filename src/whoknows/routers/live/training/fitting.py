@@ -6,7 +6,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from whoknows.data.history import History
 from whoknows.data.timeline import Timeline
 from whoknows.data.times import DAY, SECOND
 from whoknows.parallel import parallel_map
@@ -14,14 +16,15 @@ from whoknows.routers.live.features.embeddings import Embeddings
 from whoknows.routers.live.features.shortlist import GROUP_OF
 from whoknows.routers.live.ranker.network import Ranker
 from whoknows.routers.live.training.examples import Examples, examples
+from whoknows.routers.live.training.labels import rarely_marks
 from whoknows.routers.live.training.optimiser import Schedule, distil, learn, untrained
 
 #: The newest questions are no examples: most of their answers and marks are still to come.
 _SETTLING = 3 * DAY
-_MOST_EXAMPLES, _MOST_TUNING_EXAMPLES, _LEAST_EXAMPLES = 40_000, 20_000, 200
+_MOST_EXAMPLES, _MOST_TUNING_EXAMPLES, _LEAST_EXAMPLES = 36_000, 20_000, 200
 _TUNING, _TUNING_PASSES = Schedule(rate=4e-4), 4
-_TEACHING, _DISTILLING = Schedule(), Schedule(steps=16_000, weight_decay=0.01, dropout=0)
-_LANDMARKS = 16
+_TEACHING, _DISTILLING = Schedule(), Schedule(rate=1.5e-3, weight_decay=0.01, dropout=0)
+_SMALL_SITE, _LANDMARKS = 7_000, 16
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,46 @@ class TrainingSet:
 def training_set(
     site: str | None, timeline: Timeline, embeddings: Embeddings | None = None
 ) -> TrainingSet:
-    """A site's examples for the shared weights, with tags, text and the asker masked at random."""
+    """A site's examples for the shared weights, with tags, text and the asker masked at random.
+
+    Examples are short for small sites and for those that export only labels, so simpler copies
+    of this one stand in for them.
+    """
     made = [examples(timeline, _settled(timeline, _MOST_EXAMPLES), embeddings, masked=True)]
-    return TrainingSet(made, origin_of(site, timeline))
+    copies = _labels_only(timeline) if rarely_marks(timeline) else _dealt_out(timeline)
+    pasts = (Timeline.of(history).before(timeline.now) for history in copies)
+    parts = [
+        examples(past, _settled(past, _SMALL_SITE), masked=True, seed=seed)
+        for seed, past in enumerate(pasts)
+    ]
+    return TrainingSet(
+        [*made, Examples.joined(parts)] if parts else made, origin_of(site, timeline)
+    )
+
+
+def _dealt_out(timeline: Timeline) -> list[History]:
+    """A large site's threads without their text, dealt out into small communities."""
+    history, hands = timeline.history, len(timeline.asked_at) // _SMALL_SITE
+    threads, answers = history.questions.drop("title", "body"), history.answers.drop("body")
+    return [
+        History.of(
+            threads.sort("created_at", "id").gather_every(hands, hand), answers, history.people
+        )
+        for hand in range(hands if hands > 1 else 0)
+    ]
+
+
+def _labels_only(timeline: Timeline) -> list[History]:
+    """The threads that have tags or paths, with no text, askers or mentions: just who answered."""
+    history, labels = (
+        timeline.history,
+        pl.concat_list("tags", "paths", "category").list.drop_nulls(),
+    )
+    labelled = history.questions.filter(labels.list.len() > 0)
+    threads = labelled.select("id", "created_at", "tags", "category", "paths").collect()
+    first = timeline.message_ids.series().gather(timeline.answer_message)
+    answers = history.answers.filter(pl.col("id").is_in(first.implode())).drop("body", "mentions")
+    return [History.of(threads, answers, history.people)] if len(threads) >= _LEAST_EXAMPLES else []
 
 
 def plain_weights(

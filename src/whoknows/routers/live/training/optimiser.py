@@ -28,10 +28,10 @@ _AT_ONCE, _SCALING_QUESTIONS = 128, 1_000
 class Schedule:
     """How long and how hard to train."""
 
-    steps: int = 8_000
+    steps: int = 10_000
     batch: int = 64
     rate: float = 3e-3
-    weight_decay: float = 0.05
+    weight_decay: float = 0.1
     #: The share of a question's inputs that are held at their means, drawn anew each time.
     dropout: float = 0.05
     #: The weight of each softmax: for answers and then hand-offs, of everyone and of specialists.
@@ -126,6 +126,12 @@ def predicted(rankers: Sequence[Ranker], site: Examples) -> np.ndarray:
         each = [ranker(inputs.reshape(-1, inputs.shape[-1]), UNIT) for ranker in rankers]
         outputs[start : start + _AT_ONCE] = _by_question(np.mean(each, axis=0), len(inputs))
     return outputs
+
+
+def ranking_losses(rankers: Sequence[Ranker], site: Examples) -> np.ndarray:
+    """The cross-entropy of each score, for everyone and for the specialists."""
+    log_shares = _softmax(predicted(rankers, site), site)[1]
+    return -(site.merits * log_shares).sum(axis=(0, 3)) / (site.merits.sum(axis=(0, 3)) + 1e-9)
 
 
 def distil(teachers: Sequence[Ranker], site: Examples) -> Examples:
