@@ -127,7 +127,8 @@ def test_a_deletion_that_overtakes_its_post_holds(client):
 def test_an_edit_that_overtakes_its_post_waits_for_it(client):
     assert post(client, id="anonymous", title="Why?", tags=["b"]).status_code == 200
     for edit in ({"title": "Edited"}, {"tags": ["b"]}, {"visibility": "staff"}):
-        assert post(client, **edit).status_code == 202
+        reply = post(client, **edit)
+        assert (reply.status_code, "needs its created_at" in reply.json()["detail"]) == (202, True)
     assert client.get("/v1/posts/900001").status_code == 404
     client.post("/v1/posts", json=QUESTION | {"title": "First", "body": "Why?"})
     found = client.get("/v1/posts/900001").json()

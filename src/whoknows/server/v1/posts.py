@@ -58,6 +58,7 @@ class Stored(BaseModel):
     id: str
     kind: PostKind
     changed: bool = Field(description="False if it was already stored just so.")
+    detail: str | None = Field(default=None, description="With 202, why it has no effect yet.")
 
 
 class Found(BaseModel):
@@ -85,7 +86,11 @@ class Found(BaseModel):
     accepted_at: datetime | None = None
 
 
-@router.post("", responses={202: {"model": Stored, "description": "An edit that awaits its post"}})
+@router.post(
+    "",
+    response_model_exclude_none=True,
+    responses={202: {"model": Stored, "description": "An edit that awaits its post"}},
+)
 def store(posted: Posted, service: Running, response: Response) -> Stored:
     """Store a question, answer or comment. Sending one again is harmless, and is how to edit it.
 
@@ -101,9 +106,14 @@ def store(posted: Posted, service: Running, response: Response) -> Stored:
     saved = posting.save(service.workspace, posted.kind, posted.id, given, now)
     if saved == "deleted":
         raise HTTPException(410, f"The {posted.kind} {posted.id!r} was deleted, which is final.")
+    stored = Stored(id=posted.id, kind=posted.kind, changed=saved == "changed")
     if saved == "early":
+        needed = "its created_at and a title" if posted.kind == "question" else "its question_id"
         response.status_code = 202
-    return Stored(id=posted.id, kind=posted.kind, changed=saved == "changed")
+        stored.detail = (
+            f"Held as an edit until the {posted.kind} arrives. A new one needs {needed}."
+        )
+    return stored
 
 
 @router.post("/{id:path}/accept", status_code=204)
