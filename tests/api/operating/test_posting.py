@@ -1,3 +1,4 @@
+import polars as pl
 import pytest
 
 from tests.store.traces import traces
@@ -91,3 +92,17 @@ def test_a_watched_question_s_tags_go_with_it(empty):
     Cases(empty.database).watch("1", 0, ["layoffs"])
     empty.put([Deletion(kind="question", id=1)])
     assert not traces(empty.path, "layoffs")
+
+
+@pytest.mark.parametrize(
+    ("stated", "expected"),
+    [({}, "staff"), ({"visibility": None}, "staff"), ({"visibility": "public"}, "public")],
+)
+def test_a_later_history_changes_only_what_it_states(empty, stated, expected):
+    first = Question(id=1, created_at="2025-01-01", visibility="staff", accepted_id=9, closed=True)
+    import_posts(History.from_records([first]), workspace=empty.path)
+    rows = pl.DataFrame({"id": ["1", "2"], "created_at": [first.created_at, NOW]} | stated)
+    import_posts(History.of(rows), workspace=empty.path)
+    stored = empty.get("question", "1")
+    assert (stored.visibility, stored.accepted_id, stored.closed) == (expected, "9", True)
+    assert empty.get("question", "2").visibility == "public"
