@@ -140,7 +140,7 @@ def _write(client, name, posts, settings, done):
         question = {
             "id": key,
             "kind": "question",
-            "author": f"asker-{key}",
+            "author": key,
             "tags": ["plenty" if number % 4 == 3 else "scarce", READERS[number % len(READERS)]],
         }
         answer = {"id": f"re-{key}", "kind": "answer", "question_id": key, "author": f"me-{key}"}

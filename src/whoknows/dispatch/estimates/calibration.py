@@ -31,7 +31,7 @@ _HALF_LIFE_THREADS = 600
 #: The threshold is raised only while a waiting thread can still expect this many of its few best
 #: people to come.
 _ENOUGH_HELPERS, _BEST_PEOPLE = 0.36, 3
-_LOWEST_THRESHOLD, _HIGHEST_THRESHOLD = 0.045, 0.2
+_LOWEST_THRESHOLD, _HIGHEST_THRESHOLD = 0.045, 0.17
 _FEWEST_THREADS = 50
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from whoknows.data.posts import Question
 from whoknows.data.times import DAY, HOUR, micros
-from whoknows.dispatch.estimates.activity import HORIZON, LATELY, Norms
+from whoknows.dispatch.estimates.activity import HORIZON, LATELY, Integers, Norms
 from whoknows.dispatch.estimates.logistic import LEAST_PROBABILITY, Floats, logit
 from whoknows.dispatch.estimates.wording import cues_of
 from whoknows.routers.base import Expert
@@ -48,6 +48,11 @@ REGULARS = 5
 _PRIOR_THREADS = 5
 _RECENT_HALF_LIFE = 10 * DAY
 _SHORTEST_HOURS = 0.25
+_FEWEST_HELPERS = 0.01
+_LONG_BODY = 1_500
+#: Divides the features that vary most, so that one prior suits every coefficient.
+_WIDE_SPREAD = 3
+#: Above these log odds the router's chance has a slope of its own.
 _LIKELY_LOGIT = -3.0
 #: A category in which this few of this many threads get a reply is one for notices.
 _NOTICE_RATE, _NOTICE_THREADS = 0.1, 20
@@ -59,6 +64,41 @@ class Discussion(NamedTuple):
     strangers: int  #: people who have replied, none of whom has a record
     follow_ups: int  #: the asker's own messages
     mentions: int
+
+
+class _Tally(NamedTuple):
+    """Some of the latest threads: how many, how many got a reply, and who helped how often."""
+
+    threads: float
+    answered: float
+    helped: Floats
+
+    def rates(self, people: Integers, prior: Floats) -> Floats:
+        return _smoothed(self.helped[people], self.threads, prior)
+
+
+def _tallies(norms: Norms, question: Question, age: int) -> list[_Tally]:
+    """All the threads; the late ones; those weighted by recency; and those in the category."""
+    openings, joins = norms.openings, norms.joins
+    waited, category = openings.first_reply_at - openings.at, norms.category_code(question.category)
+    late, answered = (waited > age) & (openings.at + age < norms.day), waited < HORIZON
+    first_counted = openings.at[0] if len(waited) else 0
+    helps = (joins.at - joins.asked_at < HORIZON) & (joins.at >= first_counted)
+    late_helps = helps & (joins.first_reply_at - joins.asked_at > age)
+
+    def recency(times: Integers) -> Floats:
+        return np.exp2((times - norms.newest) / _RECENT_HALF_LIFE)
+
+    weights: list[tuple[np.ndarray, np.ndarray]] = [
+        (np.ones(len(waited)), helps),
+        (late, late_helps),
+        (late * recency(openings.at), late_helps * recency(joins.at)),
+        (late & (openings.category == category), late_helps & (joins.category == category)),
+    ]
+    return [
+        _Tally(threads.sum(), threads[answered].sum(), norms.per_person(joins.person, helped))
+        for threads, helped in weights
+    ]
 
 
 class Features:
@@ -81,48 +121,24 @@ class Features:
         self._norms, self._now = norms, now
         age = max(now - micros(question.created_at or ""), 0)
         self._log_age = math.log(age / HOUR + _SHORTEST_HOURS)
-        category, openings, joins = (
-            norms.category_code(question.category),
-            norms.openings,
-            norms.joins,
-        )
-        waited = openings.first_reply_at - openings.at
-        late = (waited > age) & (openings.at + age < norms.day)
-        alike, answered = late & (openings.category == category), waited < HORIZON
-        helped = (joins.at - joins.asked_at < HORIZON) & (joins.at >= openings.at[:1].sum())
-        helped_late = helped & (joins.first_reply_at - joins.asked_at > age)
-        late_joiners = joins.person[helped_late]
-        recent = np.exp2((joins.at[helped_late] - norms.newest) / _RECENT_HALF_LIFE)
-        self._counts = (
-            norms.per_person(joins.person[helped]),
-            norms.per_person(late_joiners),
-            norms.per_person(late_joiners, recent),
-            norms.per_person(joins.person[helped_late & (joins.category == category)]),
-        )
-        self._threads = (
-            len(late),
-            np.count_nonzero(late),
-            np.exp2((openings.at[late] - norms.newest) / _RECENT_HALF_LIFE).sum(),
-            np.count_nonzero(alike),
-        )
-        every, open_, _, open_alike = self._threads
-        rate = _smoothed(np.count_nonzero(late & answered), open_, 0.5)
+        self._every, self._late, self._recent, self._alike = _tallies(norms, question, age)
+        rate = _smoothed(self._late.answered, self._late.threads, 0.5)
         cues, asker = cues_of(question), norms.person_codes([question.author or ""])
         self.thread = np.array(
             [
                 1,
                 self._log_age,
-                math.log(_smoothed(open_, every, 0.5)),
+                math.log(_smoothed(self._late.threads, self._every.threads, 0.5)),
                 logit(rate),
-                logit(_smoothed(np.count_nonzero(alike & answered), open_alike, rate)),
-                math.log(sum(one.probability or 0 for one in ranked) + 0.01),
+                logit(_smoothed(self._alike.answered, self._alike.threads, rate)),
+                math.log(sum(one.probability or 0 for one in ranked) + _FEWEST_HELPERS),
                 math.log1p(discussion.strangers),
                 math.log1p(discussion.follow_ups),
                 discussion.mentions > 0,
                 cues.question_mark,
                 cues.trouble,
                 bool(question.paths),
-                math.log1p(min(len(question.body or ""), 1_500)) / 3,
+                math.log1p(min(len(question.body or ""), _LONG_BODY)) / _WIDE_SPREAD,
                 math.log1p(norms.threads_joined[asker[0]]),
             ]
         )
@@ -137,23 +153,19 @@ class Features:
             norms.idle(micros(one.last_active), self._now) if one.last_active else LATELY
             for one in experts
         ]
-        every, late, recent, alike = (
-            (counts[codes], threads)
-            for counts, threads in zip(self._counts, self._threads, strict=True)
-        )
-        odds, late_rate = logit(reply), _smoothed(*late, reply)
+        odds, late_rate = logit(reply), self._late.rates(codes, reply)
         own = (
             odds,
             np.maximum(odds, _LIKELY_LOGIT),
-            odds * self._log_age / 3,
+            odds * self._log_age / _WIDE_SPREAD,
             logit(handoff),
             np.log(np.array(idle) / HOUR + _SHORTEST_HOURS),
             np.log1p([one.answers or 0 for one in experts]),
             [person in regulars for person in ids],
-            np.log(_smoothed(*every, reply)),
+            np.log(self._every.rates(codes, reply)),
             np.log(late_rate),
-            np.log(_smoothed(*recent, late_rate)),
-            np.log(_smoothed(*alike, late_rate)),
+            np.log(self._recent.rates(codes, late_rate)),
+            np.log(self._alike.rates(codes, late_rate)),
         )
         return np.hstack([np.tile(self.thread, (len(ids), 1)), np.array(own).T])
 
