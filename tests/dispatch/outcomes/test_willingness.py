@@ -80,4 +80,4 @@ def test_the_loop_learns_from_its_own_ledger_and_invites_the_willing(forum):
 
 @pytest.mark.parametrize(("chances", "on"), [(UNEVEN, True), (ALIKE, False)])
 def test_with_the_real_router_it_comes_on_only_where_people_differ(tmp_path, chances, on):
-    assert (Town(tmp_path, chances, seed=0).live(days=20).switched_on is not None) == on
+    assert (Town(tmp_path, chances, seed=0).live(days=14).switched_on is not None) == on

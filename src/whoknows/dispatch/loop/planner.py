@@ -3,11 +3,11 @@
 import secrets
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from whoknows.data.posts import Question
-from whoknows.data.times import DAY, SECOND
+from whoknows.data.times import DAY, SECOND, from_micros
 from whoknows.dispatch.configuration import Configuration
 from whoknows.dispatch.context import DispatchContext
 from whoknows.dispatch.estimates.features import wants_answer
@@ -135,7 +135,9 @@ class Planner:
         seats: int,
     ) -> _Opening | Verdict:
         rules, screening, expires = self._rules, self._screening, self._expiry(case)
-        forecast = self._context.forecaster.forecast(question, thread, self._now)
+        # A draft's time begins when it is ready.
+        waiting = replace(question, created_at=from_micros(case.asked_at))
+        forecast = self._context.forecaster.forecast(waiting, thread, self._now)
         named = self._config.named(question)
         overdue = self._now >= case.asked_at + self._timing.overdue
         may_wait = rules.policy.wait_minutes is None and not (overdue or named or invitations)
