@@ -29,7 +29,7 @@ class Preference:
     per_day: int | None = None  #: replaces the policy's cap
     per_week: int | None = None
     delivery: DeliveryChoice | None = None  #: None leaves it to the policy
-    hours: tuple[int, int] | None = None  #: [start, end) of the day; it may run past midnight
+    hours: tuple[int, ...] | None = None  #: [start, end) of the day; it may run past midnight
     time_zone: str | None = None  #: of `hours`, as in "Europe/Oslo"; None is UTC
 
     def __post_init__(self) -> None:
