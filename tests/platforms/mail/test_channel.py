@@ -55,6 +55,8 @@ def test_titles_and_names_stay_text(mailbox, message, title):
         ("451 Later", NotDelivered),
         ("554 Relay access denied", Misconfigured),
         ("550 relay not permitted", Misconfigured),
+        ("550 Administrative prohibition", Misconfigured),
+        ("553 sorry, that domain isn't in my list of rcpthosts", Misconfigured),
         (f"554 5.7.1 <{ADA}>: Relay access denied", Misconfigured),
         ("553 5.1.8 Sender address rejected: Domain not found", Misconfigured),
         ("530 Authentication required", Misconfigured),

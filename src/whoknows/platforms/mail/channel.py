@@ -26,6 +26,7 @@ _STATUS = re.compile(r"5\.\d+\.\d+")
 _BAD_RECIPIENT = re.compile(r"5\.(1\.(1|2|3|4|6|10)|2\.[0-2])\b")
 #: Without such a code: RFC 5321's replies for a bad mailbox, which servers also use for policy.
 _BAD_MAILBOX = range(550, 554)
+_MAILBOX = re.compile(r"user|mailbox|recipient|address|account|no such", re.IGNORECASE)
 _POLICY = re.compile(r"relay|auth|sender|polic|block|spam|denied|permit|allow|tls", re.IGNORECASE)
 
 
@@ -113,6 +114,6 @@ def _failure(code: int, reply: bytes | str, recipient: str, step: str) -> Except
     if _STATUS.match(words):
         recipients_fault = step != "the sender" and bool(_BAD_RECIPIENT.match(words))
     else:
-        plain = code in _BAD_MAILBOX and not _POLICY.search(words)
+        plain = code in _BAD_MAILBOX and bool(_MAILBOX.search(words)) and not _POLICY.search(words)
         recipients_fault = step == "the recipient" and plain
     return Refused(reason) if recipients_fault else Misconfigured(reason)
