@@ -1,6 +1,6 @@
 """A community's history: the tables that every source yields and the store keeps."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -142,6 +142,14 @@ class History:
                 for table, rows in latest.items()
             }
         )
+
+    def __reduce__(self) -> tuple[Callable[..., Self], tuple[pl.DataFrame, ...]]:
+        """Pickle the rows themselves: a workspace's frames scan files that only it has open."""
+        return self.of, tuple(pl.collect_all(self.tables().values()))
+
+    def __deepcopy__(self, memo: object) -> Self:
+        """It never changes, so a copy of a router need not read its rows."""
+        return self
 
     def tables(self) -> dict[str, pl.LazyFrame]:
         """The frames by name."""
