@@ -120,12 +120,13 @@ def test_a_webhook_gets_the_right_review_requested_once_across_a_kill(gitea, lin
 
 
 def test_a_comment_shows_users_text_as_text_and_an_assignment_keeps_others(gitea, linked):
-    issue = gitea.call("POST", f"{REPOSITORY}/issues", "dee", title="Help", assignees=["cy"])
+    issue = gitea.call("POST", f"{REPOSITORY}/issues", "dee", title="Help")
     question = replace(linked.workspace.get("question", "2"), id=str(issue["number"]))
     ada = Invitee(id=gitea.ids["ada"], address="ada", reasons=(HOSTILE,))
-    for invite in ("comment", "comment", "assign"):
+    cy = Invitee(id=gitea.ids["cy"], address="cy")
+    for invite, person in [("assign", cy), ("comment", ada), ("comment", ada), ("assign", ada)]:
         update_settings(linked.path, {"site": {"invite": invite}})
-        linked.link().channel.send(Message(key="5e" * 16, question=question, people=(ada,)))
+        linked.link().channel.send(Message(key="5e" * 16, question=question, people=(person,)))
 
     (comment,) = gitea.call("GET", f"{REPOSITORY}/issues/{question.id}/comments")
     asked = {"Mode": "comment", "Context": "acme/engine", "Text": comment["body"]}
