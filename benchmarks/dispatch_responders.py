@@ -15,7 +15,7 @@ from whoknows.metrics.pointwise import auc, log_loss
 from whoknows.responders.registry import create
 from whoknows.store.workspace import Workspace
 
-RESPONDERS = ("tag-rate", "logistic", "bias", "svd", "svd++", "asvd-bi", "fm", "xgboost")
+RESPONDERS = ("tag-rate", "logistic", "bias", "svd", "svd++", "asvd-bi", "fm")
 
 if __name__ == "__main__":
     print("| Community | Responder | AUC | Log loss | Gain in the service's test | Used |")

@@ -68,9 +68,9 @@ class Forum:
     def know(self, *people):
         self.workspace.put([Person(id=person) for person in people])
 
-    def make_regulars(self, *people, hour=12, delay_hours=1):
-        """Have these people answer a question on each of the last 30 days."""
-        for day in range(1, 31):
+    def make_regulars(self, *people, hour=12, delay_hours=1, days=30):
+        """Have these people answer a question a day."""
+        for day in range(1, days + 1):
             asked = START - (day + 3) * DAY + hour * HOUR
             answered = from_micros(asked + int(delay_hours * HOUR))
             old = Question(id=f"old{day}", author="asker", created_at=from_micros(asked))

@@ -89,7 +89,7 @@ def test_a_named_expert_is_asked_directly_although_a_regular(forum):
 def test_a_likely_regular_is_asked_when_a_thread_is_overdue_and_nobody_else_fits(
     forum, chance, digests, told
 ):
-    forum.make_regulars("c")
+    forum.make_regulars("c", days=20)
     forum.chances, forum.outbox.digests = {"a": chance, "c": 0.01}, digests
     forum.configure(regulars=2, min_probability=0.1)
     forum.ask(), forum.step(), forum.step(hours=0.9)

@@ -11,6 +11,7 @@ from whoknows.errors import WhoknowsError
 def test_the_template_holds_the_defaults_and_they_send_nothing(tmp_path):
     assert update_settings(tmp_path, {}) == read_settings(tmp_path) == Settings()
     assert not Settings().delivery.send
+    assert tomllib.loads(template())["policy"] == {}
     assert Settings().server.host == "127.0.0.1"
 
 

@@ -20,7 +20,7 @@ LATELY = 90 * DAY
 #: On the largest sites, rates are taken from this many of the latest threads.
 _MOST_THREADS = 10_000
 _FEWEST_POSTS_FOR_HOURS = 20
-_USUAL_SHARE_OF_POSTS = 0.95
+_USUAL_SHARE_OF_POSTS = 0.99
 
 Integers = NDArray[np.int64]
 
@@ -173,8 +173,10 @@ class Norms:
         return active[np.argsort(-self.threads_joined[active], kind="stable")]
 
     def regulars(self, count: int) -> set[str]:
-        """The people who have joined the most threads of others."""
-        return {self._activity.ids[code] for code in self._busiest_first[:count].tolist()}
+        """The people who have joined the most threads of others, and more than anyone else."""
+        first, next_best = self._busiest_first[:count], self._busiest_first[count : count + 1]
+        ahead = first[self.threads_joined[first] > self.threads_joined[next_best].sum()]
+        return {self._activity.ids[code] for code in ahead.tolist()}
 
     def share_of(self, people: Iterable[str]) -> float:
         """The share of all the joining of threads that some people did."""

@@ -12,7 +12,7 @@ from whoknows.store.service.preferences import Preference
 MINUTE = 60 * SECOND
 #: Of the threads that get an answer in time, the shares that have it when the wait ends and when
 #: a thread is overdue.
-_ANSWERED_BY_WAIT, _ANSWERED_BY_OVERDUE = 0.1, 0.9
+_ANSWERED_BY_WAIT, _ANSWERED_BY_OVERDUE = 0.05, 0.9
 _FEWEST_ANSWERED = 20
 #: For a community with fewer answered threads than that.
 _DEFAULT_WAIT, _DEFAULT_OVERDUE = 30 * MINUTE, DAY

@@ -74,7 +74,9 @@ def template() -> str:
         for key, field in type(section).model_fields.items():
             value = field.examples[0] if field.examples else field.default
             line = f"{key} = {_inline(value).as_string()}"
-            lines += [f"# {field.description}", f"# {line}" if field.examples else line]
+            # What is not written down follows the defaults of later releases.
+            stated = not field.examples and name != "policy"
+            lines += [f"# {field.description}", line if stated else f"# {line}"]
         lines.append("")
     return "\n".join(lines)
 

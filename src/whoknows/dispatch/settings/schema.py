@@ -55,7 +55,7 @@ class Delivery(Section):
 
 
 class Policy(Section):
-    """Who is invited, and when. People are named by id or by handle."""
+    """Who is invited, and when. People are named by id or handle. Take a # off to set a key."""
 
     categories: list[Label] | None = Field(default=None, examples=[["support", "q&a"]])
     """Invite people only to questions in these categories. Left out, all are routed."""
