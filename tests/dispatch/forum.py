@@ -81,7 +81,7 @@ class Forum:
             self.workspace.put([old, *answers])
 
     def restart(self, **policy):
-        self.context = self.desk = DispatchContext(self.workspace, self)
+        self.context = DispatchContext(self.workspace, self)
         self.ledger, self.preferences = self.context.ledger, self.context.preferences
         self.dispatcher = Dispatcher(self.context, lambda: self.now)
         self.configure(**policy)

@@ -250,7 +250,12 @@ def backlog(
         print_json(asdict(page))
         return
     rows = (
-        (one.id, one.asked_at, one.title, ", ".join(p.name or p.id for p in one.people))
+        (
+            one.id,
+            f"{one.asked_at:%Y-%m-%d}",
+            one.title,
+            ", ".join(p.name or p.id for p in one.people),
+        )
         for one in page.questions
     )
     print_table(("id", "asked", "title", "who could answer"), rows)

@@ -7,6 +7,7 @@ from fastapi import APIRouter, HTTPException, Query
 from whoknows.api.operating import backlog, overview
 from whoknows.server.context import Running
 from whoknows.server.v1.fields import Id, Label, Limit, Offset, PathId, Strict
+from whoknows.store.people.directory import UnknownPerson
 from whoknows.store.service.ledger import State
 
 router = APIRouter(prefix="/v1", tags=["invitations"])
@@ -46,7 +47,10 @@ def invite(pair: Pair, service: Running) -> overview.Row:
 @router.post("/invitations/pass", status_code=204)
 def decline(pair: Pair, service: Running) -> None:
     """Record that a person passes on a question, so that the next is asked."""
-    person = service.context.directory.identify(pair.person)
+    try:
+        person = service.context.directory.identify(pair.person)
+    except UnknownPerson as error:
+        raise HTTPException(404, str(error)) from None
     if not service.ledger.decline(pair.question, person, service.clock()):
         raise HTTPException(404, "That person was not invited to that question.")
 
