@@ -28,9 +28,9 @@ _VAGUE_LABEL, _VAGUE_TITLE_WORD, _VAGUE_WORD, _FEW_QUESTIONS = 0.4, 0.5, 0.03, 1
 _MUCH_OF_QUESTION, _RELATED = 0.45, 0.1
 #: Where someone's evidence is weaker than this, the titles of their latest answers are searched
 #: for one with this share of the title's weight.
-_WEAK, _SEARCHED_ANSWERS, _SOME_OF_TITLE = 0.35, 2_000, 0.1
+_WEAK, _SEARCHED_ANSWERS, _SOME_OF_TITLE = 0.35, 1_200, 0.1
 #: Such a title is evidence of this strength, and half its share more. The search is spared for
-#: someone with answers on a tag that under this share of the questions have.
+#: someone with answers on a tag, unless it stands alone and over this share of questions have it.
 _TITLE_STRENGTH, _NARROW_TAG = 0.15, 0.03
 #: Two threads with two telling words in common are called similar from this similarity on.
 _SIMILAR = 0.3
@@ -40,6 +40,7 @@ _ROLE_WEIGHTS, _AGEING = (1.0, 0.9, 0.7, 0.9), 720 * DAY
 _ASKING = 0.05
 #: A tag's count is divided by the root of its uses and this many more.
 _TAG_PRIOR = 20
+_PATH_BITS = (1 << q.PATH_PLACES[1]) - (1 << q.PATH_PLACES[0])
 
 #: One thread that ties a person to the subject.
 CITATION = np.dtype(
@@ -164,7 +165,7 @@ def _strength_of(
     related = (shared & title != 0 or words > 2) and match["words"] >= _RELATED
     is_evidence = words > 0 and (similar or related or covered >= _MUCH_OF_QUESTION)
     by_words = (match["words"] + covered / 4) * is_evidence
-    on_paths = shared & ((1 << q.PATH_PLACES[1]) - (1 << q.PATH_PLACES[0])) != 0
+    on_paths = shared & _PATH_BITS != 0
     return by_words + match["labels"] * (1 / 4 if on_paths else by_words / 4), similar
 
 
@@ -260,7 +261,8 @@ def _find_evidence(
             continue
         row, match, role = facts[which], work.matches[tie["match"]], np.int64(tie["role"])
         shared = match["shared"] & telling
-        if not (shared >> q.PATH_PLACES[0] or match["own"]):
+        promising = shared & (title | _PATH_BITS) or (shared and match["words"] >= _RELATED)
+        if not (promising or match["own"]):
             continue
         thread = state.messages[match["row"]]["question"] if role == q.WROTE else match["row"]
         if state.questions[thread]["public"]:
@@ -274,5 +276,6 @@ def _find_evidence(
     for place, which in enumerate(row_of):
         if which != NONE and facts[which]["best"]["strength"] < _WEAK:
             row, head = facts[which], state.person_lists[work.people[work.chosen[place]], t.ANSWERS]
-            if row["tag"] == NONE or math.exp(-work.terms[row["tag"]]["idf"]) > _NARROW_TAG:
+            broad = tags == 1 and math.exp(-work.terms[0]["idf"]) > _NARROW_TAG
+            if row["tag"] == NONE or broad:
                 _search_titles(state, work.terms, title, weights[1], head, row)
