@@ -31,7 +31,7 @@ _SMALL_SITE, _LANDMARKS = 7_000, 16
 class Recipe:
     """How the shared weights are made: some teachers, and a student that imitates them."""
 
-    teachers: int = 4
+    teachers: int = 6
     layers: tuple[int, ...] = (64, 32)
     teaching: Schedule = _TEACHING
     distilling: Schedule = _DISTILLING

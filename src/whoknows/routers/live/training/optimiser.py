@@ -35,7 +35,7 @@ class Schedule:
     #: The share of a question's inputs that are held at their means, drawn anew each time.
     dropout: float = 0.05
     #: The weight of each softmax: for answers and then hand-offs, of everyone and of specialists.
-    score_weights: tuple[tuple[float, float], ...] = ((1.0, 0.6), (0.15, 0.3))
+    score_weights: tuple[tuple[float, float], ...] = ((1.0, 0.35), (0.15, 0.3))
     odds_weight: float = 0.15
     #: A site is drawn in proportion to its number of examples to this power.
     site_power: float = 0.6
