@@ -160,6 +160,8 @@ class Workspace:
             self.tombstones.remove(kind, [post.id or ""])
         if changes := self.early_edits.take(post):
             post = self.forgotten.edited(post, changes)
+            # The edit may turn out to be an erased person's, and the log still holds its text.
+            self.database.after_commit(self.database.checkpoint)
         if isinstance(post, Question):
             self._note_visibility(post)
         elif self.tombstones.holds("question", post.question_id):

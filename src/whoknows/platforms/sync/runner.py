@@ -30,6 +30,7 @@ from whoknows.store.importing.merging import merge
 from whoknows.store.importing.source import Source
 from whoknows.store.people.directory import Directory
 from whoknows.store.service.cases import Cases
+from whoknows.store.service.ledger import wall_clock
 from whoknows.store.workspace import Workspace
 
 #: What to look at: the whole list, its recent part, or only what webhooks named.
@@ -218,7 +219,7 @@ class Sync:
 
     def _restart_wait(self, question: Question) -> None:
         """A draft asks for a review once it is ready, however long ago it was opened."""
-        key, now = str(question.id), micros(_now())
+        key, now = str(question.id), wall_clock()
         self._cases.watch(key, now, question.labels)
         self._cases.update(key, asked_at=now, rank_at=0)
 

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import fields
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -39,6 +40,7 @@ from whoknows.store.models import load_model, save_model
 
 #: A warm-up ranks this many of the newest questions. A thread is worth starting for this many.
 _WARMING, _LEAST_PER_THREAD = 200, 16
+_FIELDS_OF = attrgetter(*(field.name for field in fields(Expert)))
 
 
 class LiveRouter(Router):
@@ -302,4 +304,7 @@ class HandoffRouter(LiveRouter):
 
 
 def _rescored(expert: Expert, score: float) -> Expert:
-    return replace(expert, score=score, reasons=list(expert.reasons), cited=list(expert.cited))
+    # `dataclasses.replace` is several times as slow, and this runs for each hand-off.
+    twin = Expert(*_FIELDS_OF(expert))
+    twin.score, twin.reasons, twin.cited = score, list(expert.reasons), list(expert.cited)
+    return twin
