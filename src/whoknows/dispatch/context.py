@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from whoknows.data.posts import PUBLIC, Question
+from whoknows.data.posts import Question
 from whoknows.data.times import DAY
 from whoknows.dispatch.estimates.activity import Activity
 from whoknows.dispatch.policy.forecast import Forecaster
@@ -96,8 +96,7 @@ class DispatchContext:
         if not drafts:
             return []
         erased = self.workspace.forgotten.among([one.person for one in drafts])
-        cited = self.workspace.get_many("question", {key for one in drafts for key in one.cited})
-        public = {k for k, q in cited.items() if isinstance(q, Question) and q.visibility == PUBLIC}
+        public = self.workspace.public_questions({key for one in drafts for key in one.cited})
         return [
             one
             if public.issuperset(one.cited)

@@ -61,7 +61,7 @@ class Workspace:
         self.journal, self.early_edits = Journal(self.database), EarlyEdits(self.database)
         self.tombstones, self.forgotten = Tombstones(self.database), Forgotten(self.database)
         self._ledger = Ledger(self.database)
-        self._ids: dict[Kind, tuple[int, ImportedIds]] = {}
+        self._ids: dict[tuple[Kind, str], tuple[int, ImportedIds]] = {}
         self._restricted: tuple[int, set[str]] = (0, set())
         self.tables.clear()
 
@@ -105,10 +105,7 @@ class Workspace:
         wanted = list(ids)
         live = self.journal.get_many(kind, wanted)
         found = {i: r for i, r in live.items() if not isinstance(r, Deletion)}
-        others = [post_id for post_id in wanted if post_id not in live]
-        if others := others and self._imported_ids(kind).possible(others):
-            found |= self._imported(kind, "id", others)
-        return found
+        return found | self._imported(kind, "id", [key for key in wanted if key not in live])
 
     def threads(self, questions: Collection[str]) -> list[Post]:
         """Some questions with their answers and comments, in no particular order."""
@@ -119,16 +116,27 @@ class Workspace:
             posts += [reply for key, reply in imported.items() if key not in overridden]
         return [one for one in posts if isinstance(one, Post)] + self.journal.replies_to(questions)
 
+    def public_questions(self, ids: Collection[str]) -> set[str]:
+        """Those of these questions that exist and are public, found without reading a table."""
+        live = self.journal.get_many("question", ids)
+        public = {k for k, q in live.items() if isinstance(q, Question) and q.visibility == PUBLIC}
+        if others := [key for key in ids if key not in live]:
+            imported = self._imported_ids("question", "id").held(others)
+            public |= set(imported) - self._imported_restricted()
+        return public
+
     def _imported(self, kind: Kind, column: str, keys: Collection[str]) -> dict[str, Row]:
-        wanted = pl.col(column).is_in(pl.Series(list(keys), dtype=pl.String).implode())
+        if not keys or not (keys := self._imported_ids(kind, column).possible(list(keys))):
+            return {}
+        wanted = pl.col(column).is_in(pl.Series(keys, dtype=pl.String).implode())
         rows = self.bulk().tables()[TABLE_OF[kind]].filter(wanted).collect()
         return {row["id"]: RECORD_TYPES[kind](**row) for row in rows.iter_rows(named=True)}
 
-    def _imported_ids(self, kind: Kind) -> ImportedIds:
-        generation, known = self.version().generation, self._ids.get(kind)
+    def _imported_ids(self, kind: Kind, column: str) -> ImportedIds:
+        generation, known = self.version().generation, self._ids.get((kind, column))
         if known is None or known[0] != generation:
-            ids = ImportedIds(lambda: self.bulk().tables()[TABLE_OF[kind]])
-            self._ids[kind] = known = generation, ids
+            ids = ImportedIds(lambda: self.bulk().tables()[TABLE_OF[kind]].select(id=column))
+            self._ids[kind, column] = known = generation, ids
         return known[1]
 
     def put(self, records: Iterable[Record], *, revive: bool = False) -> int:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from whoknows.api.routing.batch_cache import FittedRouters
 from whoknows.api.routing.shared_router import SharedRouter
-from whoknows.data.posts import PUBLIC, Question
+from whoknows.data.posts import Question
 from whoknows.data.vocabulary import UNKNOWN
 from whoknows.evaluation.live_weights import ROUTERS
 from whoknows.routers.base import Expert, Router, Routing
@@ -106,8 +106,7 @@ class CommunityRouters:
 
     def _withhold_what_is_gone(self, people: list[Expert]) -> None:
         """Drop the reasons that cite a thread which an import has deleted or restricted."""
-        cited = self._workspace.get_many("question", {key for one in people for key in one.cited})
-        public = {k for k, q in cited.items() if isinstance(q, Question) and q.visibility == PUBLIC}
+        public = self._workspace.public_questions({key for one in people for key in one.cited})
         for expert in people:
             if not public.issuperset(expert.cited):
                 expert.reasons, expert.cited, expert.link = [], [], None

@@ -88,8 +88,7 @@ class Composer:
 
     def _reasons(self, invitation: Invitation) -> tuple[str, ...]:
         """The stored reasons, unless a thread that they cite has been deleted or restricted."""
-        cited = self._context.workspace.get_many("question", invitation.cited).values()
-        public = {one.id for one in cited if isinstance(one, Question) and one.visibility == PUBLIC}
+        public = self._context.workspace.public_questions(invitation.cited)
         return invitation.reasons if public >= set(invitation.cited) else (PLAIN_REASON,)
 
     def _url(self, question: Question, invitation: Invitation) -> str | None:

@@ -8,7 +8,7 @@ import polars as pl
 
 
 class ImportedIds:
-    """Four bytes of a hash for each id of one table, sorted, and kept only in memory."""
+    """A 64-bit hash for each id of one table, sorted, and kept only in memory."""
 
     def __init__(self, rows: Callable[[], pl.LazyFrame]) -> None:
         self._rows, self._asked = rows, False
@@ -16,19 +16,21 @@ class ImportedIds:
         self._building = threading.Lock()
 
     def possible(self, ids: Sequence[str]) -> list[str]:
-        """These ids, less nearly all that the table lacks."""
+        """The ids that are worth a scan of the table."""
         # A command that looks only once is better off with its scan.
         if not self._asked:
             self._asked = True
             return list(ids)
+        return self.held(ids)
+
+    def held(self, ids: Sequence[str]) -> list[str]:
+        """Those of these ids that the table has, as far as 64 bits can tell."""
         with self._building:
             if self._hashes is None:
-                hashed = self._rows().select(
-                    pl.col("id").hash().cast(pl.UInt32, wrap_numerical=True)
-                )
+                hashed = self._rows().select(pl.col("id").hash())
                 self._hashes = np.sort(hashed.collect(engine="streaming").to_series().to_numpy())
         if not len(self._hashes):
             return []
-        wanted = pl.Series(ids, dtype=pl.String).hash().to_numpy().astype(np.uint32)
+        wanted = pl.Series(ids, dtype=pl.String).hash().to_numpy()
         held = self._hashes.searchsorted(wanted, "right") > self._hashes.searchsorted(wanted)
-        return [one for one, maybe in zip(ids, held.tolist(), strict=True) if maybe]
+        return [one for one, found in zip(ids, held.tolist(), strict=True) if found]

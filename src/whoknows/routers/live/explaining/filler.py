@@ -5,6 +5,11 @@ languages frequency is all that there is to go by.
 """
 
 _FILLER = """
+advice alternative approach avoid basic cause check clean cleanup common complete consider detail
+details difference easy easier feature follow general given important improve improvement info
+information interesting large main minor missing move normal option part place point proper properly
+reason regarding related remove request result small solution suggestion support unexpected update
+useful various
 able about above actually add added adding after again against all allow almost already also always
 am an and another any anybody anymore anyone anything anyway appreciate appreciated are aren around
 as ask asked asking at available away back bad based be because been before being below best better
