@@ -193,3 +193,18 @@ def test_a_service_purges_large_tables_later(workspace, monkeypatch):
         assert "1" in workspace.bulk().questions.collect()["id"]
     assert "1" not in workspace.bulk().questions.collect()["id"]
     assert workspace.version().generation == version.generation
+
+
+def test_only_questions_that_exist_and_are_unrestricted_are_public(tmp_path):
+    def question(key, visibility="public"):
+        return Question(id=key, created_at="2024-01-01", visibility=visibility)
+
+    workspace = Workspace(tmp_path / "w", create=True)
+    imported = [question("open"), question("hidden", "staff"), question("moved"), question("gone")]
+    with workspace.staging():
+        workspace.publish(History.from_records(imported))
+    workspace.put(
+        [question("live"), question("moved", "staff"), Deletion(kind="question", id="gone")]
+    )
+    asked = ["open", "hidden", "moved", "gone", "live", "unknown"]
+    assert workspace.public_questions(asked) == {"open", "live"}

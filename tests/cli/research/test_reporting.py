@@ -130,4 +130,6 @@ def test_it_says_what_the_policy_would_send_and_to_whom(report, workspace):
     assert (
         f"{row['solvers_reached'] / row['solved']:.0%} of the {row['solved']} solved" in page.text
     )
+    hard, reached = row["unanswered_after_a_day"], row["unanswered_reached"]
+    assert f"{reached / hard:.0%}of the {hard} still unanswered" in page.text
     assert busiest["name"] in page.text.partition("Who would be asked")[2].partition("How good")[0]
