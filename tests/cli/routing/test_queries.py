@@ -1,8 +1,10 @@
 import subprocess
 import sys
 
+import polars as pl
 import pytest
 
+from whoknows.data.history import History
 from whoknows.data.posts import Person
 
 
@@ -56,7 +58,16 @@ def test_experts_lead_to_a_feed(whoknows, workspace):
     assert "?" in whoknows("feed", expert["id"], "-w", workspace.path).out
 
 
-def test_tuned_weights_are_kept_and_never_backtested_on_their_own_data(whoknows, workspace):
+def test_tuned_weights_are_kept_and_never_backtested_on_their_own_data(
+    whoknows, workspace, history
+):
+    # This community answers by a weekday rota, which the shipped weights know only in part.
+    asked = history.questions.select(question_id="id", weekday=pl.col("created_at").dt.weekday())
+    rota = history.answers.join(asked, on="question_id").with_columns(
+        author=pl.format("day{}", "weekday")
+    )
+    with workspace.staging():
+        workspace.publish(History.of(history.questions, rota))
     route = "route", "-w", workspace.path, "--tags", "sql", "--json"
     before = whoknows(*route).json
     trained = whoknows("train", "-w", workspace.path, "--json").json
